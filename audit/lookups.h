@@ -1,0 +1,14 @@
+// Puts ld.so's questions to the engine, and turns its decisions into answers that ld.so can take.
+#pragma once
+
+#include <link.h>
+
+namespace gpuaudit {
+
+// For the name as it was asked for, and for each path that ld.so tries afterwards.
+const char* answer_request(const char* name, const link_map* requester, const link_map* program);
+const char* answer_candidate(const char* path);
+
+void note_loaded(const link_map* map);
+
+}  // namespace gpuaudit

@@ -1,0 +1,48 @@
+#include "audit/python_start.h"
+
+#include "audit/link_maps.h"
+#include "audit/log.h"
+#include "audit/relaunch.h"
+#include "audit/start.h"
+#include "policy/install.h"
+#include "policy/launch.h"
+
+namespace gpuaudit {
+
+bool looks_like_python() {
+  return start.arguments[0] != nullptr && is_python_name(base_name(start.arguments[0]));
+}
+
+static void set_driver(Session& session, const link_map* program) {
+  Engine& engine = session.engine;
+  const Process& process = session.process;
+  if (engine.options.disabled || !engine.interpreter.is_python || process.module.empty()) return;
+  Environment environment = process.environment;
+  remove_driver_variables(environment, process.module);
+  Relaunch wanted = relaunched;
+  wanted.driver_is_set = true;
+  String driver = chosen_driver(engine, {object_of(program, process)});
+  String shim = shim_path(process.module);
+  bool is_installed = Disk::exists(under(parent(process.module), kShimName));
+  if (!driver.empty() && is_installed && !ldconfig_leads_to(engine.disk, driver)) {
+    add_driver_variables(environment, driver, process.module);
+    // A program that is linked to ASan refuses to start with any other library in front of it.
+    wanted.preload_shim = !shim.empty() && !elf_of(program).any_needed([](Text name) { return contains(name, "asan"); });
+  }
+  if (wanted.preload_shim || environment != process.environment) {
+    log(session, LogLevel::debug, concat("relaunching, so that Triton and the linker find ", driver.empty() ? "no stale driver" : driver.view()));
+    relaunch(engine.disk, environment, wanted, shim);
+  }
+  // The program may install packages before its first lookup.
+  engine.refresh();
+}
+
+void prepare_python(const link_map* program) {
+  if (relaunched.driver_is_set || !looks_like_python()) return;
+  with_session([&](Session* session) {
+    set_driver(*session, program);
+    return true;
+  });
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,14 @@
+// Gives a Python interpreter the environment and the shim with which Triton finds the driver.
+#pragma once
+
+#include <link.h>
+
+namespace gpuaudit {
+
+// By its name alone, which costs no system call.
+bool looks_like_python();
+
+// May not return, having relaunched the program.
+void prepare_python(const link_map* program);
+
+}  // namespace gpuaudit

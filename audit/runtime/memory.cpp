@@ -1,0 +1,73 @@
+// The few functions of libc that the compiler and the header-only libraries call. This file is built
+// so that the compiler does not turn these loops back into calls of themselves.
+#include <cstddef>
+#include <cstdint>
+
+namespace {
+
+using Byte = unsigned char;
+using Word [[gnu::may_alias, gnu::aligned(1)]] = uint64_t;
+
+constexpr uint64_t kLowBits = 0x0101010101010101;
+
+bool has_zero_byte(uint64_t word) { return ((word - kLowBits) & ~word & (kLowBits << 7)) != 0; }
+
+}  // namespace
+
+extern "C" {
+
+void* memmove(void* target, const void* source, size_t size) {
+  auto* to = static_cast<Byte*>(target);
+  const auto* from = static_cast<const Byte*>(source);
+  if (reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from) >= size) {
+    for (; size >= 8; size -= 8, to += 8, from += 8) {
+      *reinterpret_cast<Word*>(to) = *reinterpret_cast<const Word*>(from);
+    }
+    while (size-- > 0) *to++ = *from++;
+  } else {
+    while (size-- > 0) to[size] = from[size];
+  }
+  return target;
+}
+
+void* memcpy(void* target, const void* source, size_t size) { return memmove(target, source, size); }
+
+void* memset(void* target, int value, size_t size) {
+  auto* to = static_cast<Byte*>(target);
+  for (; size >= 8; size -= 8, to += 8) *reinterpret_cast<Word*>(to) = kLowBits * static_cast<Byte>(value);
+  while (size-- > 0) *to++ = static_cast<Byte>(value);
+  return target;
+}
+
+int memcmp(const void* first, const void* second, size_t size) {
+  const auto* a = static_cast<const Byte*>(first);
+  const auto* b = static_cast<const Byte*>(second);
+  for (; size > 0; size--, a++, b++) {
+    if (*a != *b) return *a - *b;
+  }
+  return 0;
+}
+
+// Tables of loaded objects are searched with a size that overstates them, so a read must never
+// cross into a page beyond the match. Aligned words cannot.
+void* memchr(const void* start, int value, size_t size) {
+  const auto* at = static_cast<const Byte*>(start);
+  auto wanted = static_cast<Byte>(value);
+  while (size > 0) {
+    if (size >= 8 && reinterpret_cast<uintptr_t>(at) % 8 == 0 &&
+        !has_zero_byte(*reinterpret_cast<const Word*>(at) ^ (kLowBits * wanted))) {
+      at += 8;
+      size -= 8;
+    } else if (*at == wanted) {
+      return const_cast<Byte*>(at);
+    } else {
+      at++;
+      size--;
+    }
+  }
+  return nullptr;
+}
+
+size_t strlen(const char* text) { return static_cast<const char*>(memchr(text, 0, SIZE_MAX)) - text; }
+
+}  // extern "C"

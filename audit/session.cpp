@@ -1,0 +1,67 @@
+#include "audit/session.h"
+
+#include <atomic>
+#include <ctime>
+
+#include "audit/self.h"
+#include "audit/start.h"
+
+namespace gpuaudit {
+
+constinit bool at_start = true;
+
+namespace {
+
+// A burst of lookups shares its listings. After a pause, packages may have come or gone.
+constexpr long kSecondsUntilStale = 2;
+
+Disk* disk = nullptr;
+Session* session = nullptr;
+// Still set in a child that was forked while another thread was in here.
+std::atomic<bool> busy = false;
+
+Process with_module(Disk& files) {
+  Process process = describe_process(files);
+  process.module = own_path(files, process);
+  return process;
+}
+
+long now() {
+  timespec time{};
+  sys(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+  return time.tv_sec;
+}
+
+}  // namespace
+
+Session::Session(Disk& disk) : process(with_module(disk)), engine(process, disk), last_used(now()) {}
+
+const Session* current_session() { return busy ? nullptr : session; }
+
+bool with_session(Visitor<Session*> work) {
+  if (busy) {
+    disk = nullptr;
+    session = nullptr;
+    runtime::abandon_heap();
+  }
+  busy = true;
+  auto run = [&] {
+    if (disk == nullptr) disk = new Disk;
+    if (session == nullptr) session = new Session(*disk);
+    if (now() - session->last_used > kSecondsUntilStale) session->engine.refresh();
+    work(session);
+    disk->release();
+    session->last_used = now();
+  };
+  bool finished = runtime::run_apart(run, !at_start) == runtime::Ending::finished;
+  if (!finished) {
+    if (disk != nullptr) runtime::run_apart([] { disk->forget(); }, !at_start);
+    disk = nullptr;
+    session = nullptr;
+    runtime::release_heap();
+  }
+  busy = false;
+  return finished;
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,31 @@
+// The engine's life inside a process: made at the first need, and thrown away whenever it cannot be
+// trusted. It holds nothing that cannot be worked out again.
+#pragma once
+
+#include "audit/runtime/runtime.h"
+#include "policy/decision.h"
+
+namespace gpuaudit {
+
+struct Session {
+  explicit Session(Disk& disk);
+
+  Process process;
+  Engine engine;
+  // The latest decision, until its library is loaded.
+  std::optional<Decision> awaited;
+  Vector<String> warned_of;
+  // When the last lookup ended, in seconds.
+  long last_used = 0;
+};
+
+// Null if there is none yet, or if a fork caught it at work.
+const Session* current_session();
+
+// Until the program's own libraries are loaded; no signal handler or thread exists before that.
+extern bool at_start;
+
+// Returns false if the engine gave up.
+bool with_session(Visitor<Session*> work);
+
+}  // namespace gpuaudit

@@ -1,0 +1,92 @@
+#include "audit/static_tls.h"
+
+#include "audit/link_maps.h"
+#include "audit/log.h"
+#include "audit/relaunch.h"
+#include "policy/install.h"
+
+namespace gpuaudit {
+namespace {
+
+// glibc adds 288 bytes for each auditor's libc. This one has none, and the program's takes half.
+constexpr uint64_t kSpare = 144;
+// What a loader without the tunable can take before it fails.
+constexpr uint64_t kWholeSurplus = 1500;
+// The block's own alignment is fixed by then, and no tunable raises it.
+constexpr uint64_t kBlockAlignment = 64;
+// Every thread's stack pays for the reserve, so only a little is added against a further relaunch.
+constexpr uint64_t kMargin = 512;
+
+uint64_t needed = 0;
+// The program reaches other objects' thread-local variables at fixed offsets, as does any library
+// with static TLS. That puts their definers into the static block too.
+std::array<Text, 64> imported;
+size_t imported_count = 0;
+
+bool needs_static_tls(const Elf& elf, bool is_program) {
+  bool fixed_offsets = is_program || elf.uses_static_tls();
+  bool is_imported = std::any_of(imported.begin(), imported.begin() + imported_count,
+                                 [&](Text name) { return elf.definition(name).has_value(); });
+  if (fixed_offsets) {
+    elf.any_thread_local_import([](Text name) {
+      if (imported_count < imported.size()) imported[imported_count++] = name;
+      return false;
+    });
+  }
+  return !is_program && (fixed_offsets || is_imported);
+}
+
+// Distributions have backported it, so the version does not tell.
+bool loader_has_tunable(Session& session, const link_map* program) {
+  Disk& disk = session.engine.disk;
+  const MappedFile& file = disk.map(session.process.executable);
+  std::optional entry = file.elf().segment(PT_INTERP);
+  Text loader = entry ? string_at(file.bytes, entry->p_offset) : Text();
+  for (const link_map* map = program; map != nullptr; map = map->l_next) {
+    if (base_name(name_of(map)).starts_with("ld-")) loader = name_of(map);
+  }
+  return contains(disk.map(loader).bytes, "optional_static_tls");
+}
+
+void run_without_module(Session& session) {
+  Environment environment = session.process.environment;
+  Vector<Text> others;
+  for (Text entry : list_entries(environment.get("LD_AUDIT"))) {
+    if (base_name(entry) != kModuleName && Disk::identify(entry) != Disk::identify(session.process.module)) {
+      others.push_back(entry);
+    }
+  }
+  // Under another auditor the program fails whatever this one does.
+  if (!others.empty() || !environment.find("LD_AUDIT")) return;
+  environment.unset("LD_AUDIT");
+  log(session, LogLevel::info, concat(session.process.executable, " runs without gpuaudit: under an audit module this glibc has no room for its static TLS"));
+  relaunch_plainly(session.engine.disk, environment);
+}
+
+void add_need(Session& session, const link_map* map, const link_map* program) {
+  Disk& disk = session.engine.disk;
+  std::optional tls = disk.map(name_of(map)).elf().segment(PT_TLS);
+  if (!tls || tls->p_memsz > (1U << 28)) return;
+  needed += tls->p_memsz + std::min(tls->p_align, kBlockAlignment);
+  if (tls->p_align > kBlockAlignment) return run_without_module(session);
+  if (needed <= relaunched.static_tls + kSpare) return;
+  if (loader_has_tunable(session, program)) {
+    Relaunch wanted = relaunched;
+    wanted.static_tls = static_cast<uint32_t>(needed + kMargin);
+    relaunch(disk, session.process.environment, wanted, shim_path(session.process.module));
+  } else if (needed > kWholeSurplus) {
+    run_without_module(session);
+  }
+}
+
+}  // namespace
+
+void reserve_static_tls(const link_map* map, const link_map* program) {
+  if (is_glibc_library(base_name(name_of(map))) || !needs_static_tls(elf_of(map), map == program)) return;
+  with_session([&](Session* session) {
+    add_need(*session, map, program);
+    return true;
+  });
+}
+
+}  // namespace gpuaudit

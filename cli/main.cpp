@@ -1,0 +1,100 @@
+// The command line. Each command's work is in the file of its name.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <functional>
+
+#include "cli/commands.h"
+
+namespace gpuaudit {
+namespace {
+
+void add_launch_options(CLI::App& app, LaunchOptions& options) {
+  auto repeatable = [](CLI::Option* option) { return option->allow_extra_args(false); };
+  repeatable(app.add_option("--policy", options.policies, "A policy file, over the usual ones; repeatable"))->type_name("FILE");
+  app.add_option("--prefer", options.prefer, "Sources to try first for CUDA and ROCm, such as system")->type_name("LIST");
+  repeatable(app.add_option("--set", options.settings, "One setting, such as rocm.cross-major=yes; repeatable"))->type_name("SECTION.KEY=VALUE");
+  app.add_option("--log", options.log, "off, warn, info or debug")->type_name("LEVEL");
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "gpuaudit " GPUAUDIT_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer("Exit status: 0 fine, 1 a problem was found, 2 bad usage or policy.");
+
+    CLI::App& run = add("run", "Become COMMAND, under the policy", [&] { return run_command(launch_, command_); });
+    add_launch_options(run, launch_);
+    take_command(run);
+    add_launch_options(add("env", "Print that environment, for eval \"$(gpuaudit env)\"", [&] { return env_command(launch_); }), launch_);
+    add("path", "Print the path of libgpuaudit.so", path_command);
+    add("check", "Validate policy files (default: those in effect)", [&] { return check_command(files_); })
+        .add_option("FILE", files_, "Policy files");
+  }
+
+  int run(int count, char** words) {
+    try {
+      app_.parse(split_off_command(count, words), words);
+    } catch (const CLI::Success& asked) {
+      return app_.exit(asked);
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(concat(printable(error.what()), "; see gpuaudit --help"));
+    }
+    for (const auto& [command, action] : actions_) {
+      if (command->parsed()) return action();
+    }
+    std::fputs(app_.help().c_str(), stderr);
+    return kBadUsage;
+  }
+
+ private:
+  CLI::App& add(const char* name, const char* summary, std::function<int()> action) {
+    CLI::App* command = app_.add_subcommand(name, summary);
+    actions_.emplace_back(command, std::move(action));
+    return *command;
+  }
+
+  void take_command(CLI::App& app) {
+    app.add_option("COMMAND", "The command and its arguments, after --");
+    take_commands_.push_back(&app);
+  }
+
+  // CLI11 never sees the user's command, in which it would read "[a,b]" as a list and "env" as one
+  // of ours. Returns the number of words before it.
+  int split_off_command(int count, char** words) {
+    for (CLI::App* app : take_commands_) {
+      for (int i = 2; i < count && app->get_name() == words[1]; i++) {
+        Text word = words[i];
+        if (word == "--" || !word.starts_with('-')) {
+          command_.assign(words + i + (word == "--" ? 1 : 0), words + count);
+          return i;
+        }
+        const CLI::Option* option = app->get_option_no_throw(words[i]);
+        if (option != nullptr && option->get_items_expected_max() > 0) i++;
+      }
+    }
+    return count;
+  }
+
+  CLI::App app_{"Makes ld.so load the right CUDA and ROCm libraries.", "gpuaudit"};
+  std::vector<std::pair<CLI::App*, std::function<int()>>> actions_;
+  std::vector<CLI::App*> take_commands_;
+  LaunchOptions launch_;
+  Words command_, files_;
+};
+
+}  // namespace
+}  // namespace gpuaudit
+
+int main(int count, char** words) {
+  using namespace gpuaudit;
+  try {
+    int status = CommandLine().run(count, words);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw UsageError("cannot write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    for (Text line : Split(error.what(), "\n")) tell(line);
+    return kBadUsage;
+  }
+}

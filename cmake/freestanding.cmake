@@ -1,0 +1,41 @@
+# libgpuaudit.so and libgpuaudit_shim.so. Neither has a DT_NEEDED: it would be resolved through the
+# very search path that they are there to correct, and would tie them to one glibc.
+
+function(use_freestanding target)
+  target_link_libraries(${target} PRIVATE freestanding engine)
+  target_precompile_headers(${target} REUSE_FROM engine)
+  set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" POSITION_INDEPENDENT_CODE OFF)
+endfunction()
+
+# Without noseparate-code and norelro, ld.so makes three more mappings in every process.
+set(FREESTANDING_LINK_OPTIONS -nostdlib
+    LINKER:-z,now,-z,noexecstack,-z,noseparate-code,-z,norelro,--gc-sections,--hash-style=gnu)
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS audit/runtime/*.cpp)
+add_library(runtime OBJECT ${runtime_sources})
+target_link_libraries(runtime PRIVATE freestanding)
+target_compile_options(runtime PRIVATE -fno-builtin
+                       $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+
+set(shared_sources audit/start.cpp audit/relaunch.cpp)
+add_library(start OBJECT ${shared_sources})
+use_freestanding(start)
+
+function(add_freestanding_library target folder)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
+  list(REMOVE_ITEM sources ${shared_sources})
+  set(exports ${PROJECT_SOURCE_DIR}/${folder}/exports.map)
+  add_library(${target} MODULE ${sources} $<TARGET_OBJECTS:start> $<TARGET_OBJECTS:runtime>)
+  use_freestanding(${target})
+  target_link_options(${target} PRIVATE ${FREESTANDING_LINK_OPTIONS} LINKER:--version-script=${exports})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+
+add_freestanding_library(gpuaudit_module audit)
+set_target_properties(gpuaudit_module PROPERTIES OUTPUT_NAME gpuaudit)
+target_link_options(gpuaudit_module PRIVATE LINKER:-z,defs)
+
+add_freestanding_library(gpuaudit_shim shim)
+target_link_options(gpuaudit_shim PRIVATE LINKER:-z,initfirst)
+
+configure_file(link/libcuda.so link/libcuda.so COPYONLY)

@@ -1,0 +1,65 @@
+#include "policy/launch.h"
+
+#include "policy/decision.h"
+#include "policy/driver.h"
+#include "policy/install.h"
+#include "policy/ld_cache.h"
+
+namespace gpuaudit {
+
+constexpr Text kTritonVariable = "TRITON_LIBCUDA_PATH";
+constexpr Text kLinkerVariable = "LIBRARY_PATH";
+
+String chosen_driver(Engine& engine, const Objects& loaded) {
+  Decision decision = decide_at(engine, {kDriverName, loaded.front(), loaded}, Depth::shallow);
+  return decision.chosen() != nullptr ? decision.chosen()->path : String();
+}
+
+bool ldconfig_leads_to(Disk& disk, Text driver) {
+  for (const CacheEntry& entry : cache_entries(disk.map_data(kLdCachePath), kDriverName)) {
+    if (entry.name != kDriverName) continue;
+    return Disk::identify(entry.path) == Disk::identify(driver) &&
+           Disk::exists(under(parent(entry.path), "libcuda.so")) && Disk::exists("/sbin/ldconfig");
+  }
+  return false;
+}
+
+DriverDirectories driver_directories_in(Text library_path, Text own_link_directory) {
+  Text previous;
+  for (Text entry : Split(library_path, ":")) {
+    // Another machine's gpuaudit may be installed elsewhere.
+    bool is_ours = entry == own_link_directory || entry.ends_with("/gpuaudit/link");
+    if (is_ours && !entry.empty() && !previous.empty()) return {previous, entry};
+    previous = entry;
+  }
+  return {};
+}
+
+void remove_driver_variables(Environment& environment, Text module) {
+  String list = environment.get(kLinkerVariable);
+  DriverDirectories set = driver_directories_in(list, link_directory(module));
+  if (set.driver.empty()) return;
+  if (environment.get(kTritonVariable) == set.driver) environment.unset(kTritonVariable);
+  Text head = list.view().substr(0, set.driver.data() - list.data());
+  Text tail = list.view().substr(set.link.data() + set.link.size() - list.data());
+  if (head.empty() && tail.empty()) return environment.unset(kLinkerVariable);
+  environment.set(kLinkerVariable, head.empty() ? String(tail.substr(1)) : concat(head.substr(0, head.size() - 1), tail));
+}
+
+void add_driver_variables(Environment& environment, Text driver, Text module) {
+  Text directory = parent(driver);
+  String link = link_directory(module);
+  if (module.empty() || contains(directory, ":") || contains(link, ":")) return;
+  if (environment.get(kTritonVariable).empty()) environment.set(kTritonVariable, directory);
+  // Last, so that the user's own entries win.
+  Text own = environment.get(kLinkerVariable);
+  environment.set(kLinkerVariable, concat(own, own.empty() ? "" : ":", directory, ":", link));
+}
+
+String ldconfig_lines(const DriverDirectories& directories) {
+  Text kind = Text(kTriplet).starts_with("x86") ? " (libc6,x86-64) => " : " (libc6,AArch64) => ";
+  return concat("\t", kDriverName, kind, under(directories.driver, kDriverName), "\n",
+                "\tlibcuda.so", kind, under(directories.link, "libcuda.so"), "\n");
+}
+
+}  // namespace gpuaudit

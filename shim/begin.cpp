@@ -1,0 +1,66 @@
+// The shim gets into a process in two ways. The module's relaunch preloads it, to answer
+// `ldconfig -p`. Or a launcher that can set only LD_PRELOAD does, and it hands over to the module.
+#include "audit/link_maps.h"
+#include "audit/relaunch.h"
+#include "audit/runtime/runtime.h"
+#include "audit/start.h"
+#include "policy/install.h"
+#include "policy/launch.h"
+#include "shim/shim.h"
+
+namespace gpuaudit {
+
+constinit const char* extra_ldconfig_lines = nullptr;
+
+const link_map* own_map() {
+  const link_map* map = _r_debug.r_map;
+  while (map != nullptr && map->l_ld != _DYNAMIC) map = map->l_next;
+  return map;
+}
+
+namespace {
+
+// The shim leaves LD_PRELOAD for good: children get the module, and a sanitizer would refuse it.
+void hand_over(Disk& disk, Environment environment, Text module) {
+  Vector<Text> preloads = list_entries(environment.get("LD_PRELOAD"), ": ");
+  Vector<Text> auditors = list_entries(environment.get("LD_AUDIT"));
+  auto is_shim = [](Text entry) { return base_name(entry) == kShimName || entry == name_of(own_map()); };
+  auto is_module = [](Text entry) { return base_name(entry) == kModuleName; };
+  if (std::ranges::none_of(preloads, is_shim) || std::ranges::any_of(auditors, is_module) ||
+      !why_not_auditable(module).empty() || !Disk::exists(module)) {
+    return;
+  }
+  preloads.erase(std::remove_if(preloads.begin(), preloads.end(), is_shim), preloads.end());
+  auditors.push_back(module);
+  String preload = join(preloads, ":"), audit = join(auditors, ":");
+  environment.set("LD_AUDIT", audit);
+  environment.set("LD_PRELOAD", preload);
+  if (preload.empty()) environment.unset("LD_PRELOAD");
+  relaunch(disk, environment, {}, {});
+}
+
+void prepare() {
+  Disk disk;
+  Environment environment(start.environment);
+  Text path = name_of(own_map());
+  String module = under(parent(disk.follow(is_absolute(path) ? String(path) : under(current_directory(), path))), kModuleName);
+  hand_over(disk, environment, module);
+  String link = link_directory(module);
+  DriverDirectories set = driver_directories_in(environment.get("LIBRARY_PATH"), link);
+  // Made now and never freed, since nothing may allocate after a vfork.
+  if (!set.driver.empty()) extra_ldconfig_lines = (new String(ldconfig_lines(set)))->c_str();
+}
+
+// The shim is linked to run this before any other library's constructor.
+[[gnu::constructor]] void begin(int /*count*/, char** arguments, char** environment) {
+  // Loaded by dlopen, it gets an environment that may have moved, and has nothing to do here.
+  char** end = arguments;
+  while (*end != nullptr) end++;
+  if (environment <= end || environment > end + 64 || own_map() == nullptr) return;
+  find_start(arguments, environment);
+  const uint64_t* secure = start.auxiliary_value(AT_SECURE);
+  if (secure == nullptr || *secure == 0) runtime::run_apart([] { prepare(); }, false);
+}
+
+}  // namespace
+}  // namespace gpuaudit

@@ -1,0 +1,59 @@
+find_package(GTest CONFIG)
+require_found(GTest_FOUND GoogleTest libgmock-dev gmock)
+require_header(LIBELF_HEADERS gelf.h libelf-dev elfutils)
+require_library(LIBELF_ARCHIVE libelf.a libelf-dev elfutils)
+require_library(ZLIB_ARCHIVE libz.a zlib1g-dev zlib)
+include(GoogleTest)
+
+find_program(TEST_BWRAP bwrap)
+find_program(TEST_PYTHON python3 HINTS /usr/bin)
+find_program(TEST_QEMU qemu-aarch64-static)
+find_program(TEST_CROSS_CC aarch64-linux-gnu-gcc)
+find_program(TEST_CROSS_CXX aarch64-linux-gnu-g++)
+
+add_library(test_options INTERFACE)
+# Tests spend their time in other processes, and compile twice as fast this way.
+target_compile_options(test_options INTERFACE -O0)
+target_compile_definitions(test_options INTERFACE
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}" TEST_CC="${CMAKE_C_COMPILER}"
+  TEST_BWRAP="${TEST_BWRAP}" TEST_PYTHON="${TEST_PYTHON}" TEST_QEMU="${TEST_QEMU}"
+  TEST_CROSS_CC="${TEST_CROSS_CC}" GPUAUDIT_VERSION="${PROJECT_VERSION}")
+target_include_directories(test_options SYSTEM INTERFACE ${LIBELF_HEADERS})
+target_link_libraries(test_options INTERFACE engine_headers GTest::gmock_main)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC test_options ${CMAKE_DL_LIBS})
+target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <filesystem> <map> <random> <regex>)
+
+# Every .cpp of a folder, compiled once. Suites whose names start with Full need the large downloads.
+function(add_test_objects folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${folder}_objects OBJECT ${sources})
+  target_link_libraries(${folder}_objects PUBLIC test_support)
+  target_precompile_headers(${folder}_objects REUSE_FROM test_support)
+endfunction()
+
+function(add_test_program name folder)
+  add_executable(${name}_tests)
+  target_link_libraries(${name}_tests PRIVATE ${folder}_objects ${ARGN} ${LIBELF_ARCHIVE} ${ZLIB_ARCHIVE})
+  add_dependencies(${name}_tests gpuaudit)
+  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                       PROPERTIES TIMEOUT 3000)
+endfunction()
+
+foreach(folder unit scenarios real)
+  add_test_objects(${folder})
+endforeach()
+
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_library(sanitized_engine STATIC ${ENGINE_SOURCES} ${PROJECT_SOURCE_DIR}/policy/hosted.cpp)
+target_link_libraries(sanitized_engine PUBLIC engine_headers)
+target_compile_options(sanitized_engine PRIVATE ${sanitizers} -O0 -g1 -D_GLIBCXX_ASSERTIONS)
+target_precompile_headers(sanitized_engine PRIVATE ${PROJECT_SOURCE_DIR}/policy/text.h)
+target_link_options(sanitized_engine INTERFACE ${sanitizers})
+
+add_test_program(unit unit hosted_engine engine)
+add_test_program(sanitized unit sanitized_engine)
+add_test_program(scenarios scenarios)
+add_test_program(real real)

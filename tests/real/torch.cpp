@@ -1,0 +1,62 @@
+// Real CUDA builds of torch, judged by /proc/self/maps.
+#include <set>
+
+#include "tests/support/vendors.h"
+
+namespace test {
+namespace {
+
+struct Release {
+  std::string version, toolkit;
+  Words toolkit_packages;
+};
+
+struct FullTorch : testing::TestWithParam<Release> {
+  Machine machine = machine_with("torch==" + GetParam().version);
+  std::string toolkit = install_toolkit(machine, GetParam().toolkit, GetParam().toolkit_packages);
+
+  static Output import_torch(const Machine& where) {
+    return where.run({kPython, "-W", "ignore", "-c", kAsk + "import torch\nprint(*mapped('libcu'), *mapped('libnv'), *mapped('libnccl'), sep='\\n')"});
+  }
+
+  static bool is_all_from_the_wheels(const Output& output) {
+    std::set<std::string> names;
+    for (const std::string& path : split(output.out, '\n')) {
+      std::string name = fs::path(path).filename();
+      if (!path.starts_with(kSite + "/") && name.find('-') == std::string::npos) return false;
+      if (!names.insert(name.substr(0, name.find(".so"))).second) return false;
+    }
+    return output.status == 0 && names.contains("libcudart") && names.contains("libcudnn") && names.contains("libnvJitLink");
+  }
+
+  void expect_mended() const {
+    Output unaided = import_torch(machine.without_gpuaudit()), aided = import_torch(machine);
+    EXPECT_FALSE(is_all_from_the_wheels(unaided)) << unaided;
+    EXPECT_TRUE(is_all_from_the_wheels(aided)) << aided;
+    EXPECT_THAT(aided, IsQuiet());
+    std::cout << "unaided: " << (unaided.status == 0 ? "imports, with another copy" : split(unaided.err, '\n').back()) << "\n";
+  }
+};
+
+TEST_P(FullTorch, ImportsWithAnOlderToolkitOnTheLibraryPath) {
+  machine.set_env(kLlp, toolkit);
+  expect_mended();
+}
+
+TEST_P(FullTorch, ImportsWithItsWheelsSplitOverLibAndLib64) {
+  const std::string site64 = "/venv/lib64/python3.11/site-packages";
+  machine.mount(site64 + "/torch", download("pypi-all:torch==" + GetParam().version) / "torch");
+  machine.set_env("PYTHONPATH", site64);
+  // With these on the system, torch's first library loads and its own fallback never runs.
+  machine.library(toolkit + "/libnvToolsExt.so.1", "libnvToolsExt.so.1");
+  machine.ldconfig({toolkit});
+  expect_mended();
+}
+
+INSTANTIATE_TEST_SUITE_P(Full, FullTorch,
+                         testing::Values(Release{"2.5.1", "12.1", {"cuda-cudart_linux-64=12.1.105", "libnvjitlink=12.1.105"}},
+                                         Release{"2.16.0", "13.0", {"cuda-cudart_linux-64=13.0.96", "libnvjitlink=13.0.88"}}),
+                         [](const auto& info) { return "v" + split(info.param.version, '.').at(1); });
+
+}  // namespace
+}  // namespace test

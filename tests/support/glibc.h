@@ -1,0 +1,28 @@
+// The C libraries that a test machine can be built on.
+#pragma once
+
+#include "tests/support/process.h"
+
+namespace test {
+
+struct Glibc {
+  fs::path libraries;     // on the real machine
+  std::string directory;  // where its ld.so expects them
+  std::string loader;     // the path in programs' PT_INTERP
+  Words compiler;
+  Words emulator;
+  fs::path gpuaudit = kBuild;
+};
+
+#if defined(__x86_64__)
+inline const std::string kTriplet = "x86_64-linux-gnu";
+#else
+inline const std::string kTriplet = "aarch64-linux-gnu";
+#endif
+inline const std::string kSystemLib = "/usr/lib/" + kTriplet;
+
+Glibc host_glibc();
+// "2.17", "2.28", "2.31", "2.36", "2.39" or "2.41", downloaded; or "aarch64", under qemu.
+Glibc glibc(const std::string& version);
+
+}  // namespace test

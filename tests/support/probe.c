@@ -1,0 +1,60 @@
+// Stands in for a program: takes the steps on its command line, then lists what is loaded.
+//
+//   open NAME     dlopen          via NAME    dlopen from inside the library opened last
+//   try NAME      as via, but a miss is no failure
+//   peek NAME     RTLD_NOLOAD     close -     dlclose the library opened last
+//   call NAME     print what a function without arguments returns
+//   chdir PATH    shell COMMAND
+//
+// Arguments that start with a dash are an interpreter's flags, and are stepped over.
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void* last;
+
+static int list_object(struct dl_phdr_info* info, size_t size, void* unused) {
+  (void)size;
+  (void)unused;
+  char* path = realpath(info->dlpi_name, NULL);
+  if (path != NULL) printf("loaded %s\nnamed %s\n", path, info->dlpi_name);
+  free(path);
+  return 0;
+}
+
+static int report(const char* name, const void* result, int may_miss) {
+  if (result == NULL) printf("%s %s: %s\n", may_miss ? "missed" : "failed", name, dlerror());
+  return result == NULL && !may_miss;
+}
+
+static int take_step(const char* step, const char* name) {
+  if (strcmp(step, "open") == 0) return report(name, last = dlopen(name, RTLD_NOW), 0);
+  if (strcmp(step, "peek") == 0) return report(name, dlopen(name, RTLD_NOW | RTLD_NOLOAD), 1);
+  if (strcmp(step, "chdir") == 0) return chdir(name) != 0;
+  if (strcmp(step, "shell") == 0) return system(name) != 0;
+  if (last == NULL) return 1;
+  if (strcmp(step, "close") == 0) return dlclose(last) != 0;
+  if (strcmp(step, "call") == 0) {
+    int (*function)(void) = (int (*)(void))dlsym(last, name);
+    if (function != NULL) printf("%s = %d\n", name, function());
+    return report(name, function, 0);
+  }
+  void* (*open_from_here)(const char*) = (void* (*)(const char*))dlsym(last, "open_from_here");
+  return report(name, open_from_here(name), strcmp(step, "try") == 0);
+}
+
+int main(int count, char** words) {
+  int failed = 0;
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  for (int i = 1; i + 1 < count; i++) {
+    if (words[i][0] == '-') continue;
+    failed |= take_step(words[i], words[i + 1]);
+    i++;
+  }
+  dl_iterate_phdr(list_object, NULL);
+  return failed;
+}

@@ -1,0 +1,53 @@
+#include "tests/support/vendors.h"
+
+namespace test {
+namespace {
+
+void place_tree(const Machine& machine, const fs::path& folder, const std::string& directory) {
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    std::string path = directory + "/" + entry.path().lexically_relative(folder).string();
+    if (entry.is_symlink()) {
+      machine.link(path, fs::read_symlink(entry));
+    } else if (entry.is_regular_file()) {
+      machine.place(path, entry);
+    }
+  }
+}
+
+}  // namespace
+
+void install_wheel(const Machine& machine, const std::string& requirement, const std::string& site) {
+  place_tree(machine, download("pypi:" + requirement), site);
+}
+
+std::string install_toolkit(const Machine& machine, const std::string& release, const Words& conda_packages) {
+  std::string directory = "/usr/local/cuda-" + release + "/lib64";
+  for (const std::string& package : conda_packages) {
+    place_tree(machine, download("conda:" + package) / "targets/x86_64-linux/lib", directory);
+  }
+  return directory;
+}
+
+Library install_driver(const Machine& machine, const std::string& directory, const std::string& package, const std::string& stem) {
+  fs::path file = find_file(download("deb:bookworm/" + package), stem + ".so.");
+  machine.link(directory + "/" + stem + ".so.1", file.filename());
+  return machine.place(directory + "/" + file.filename().string(), file);
+}
+
+Machine machine_with(const std::string& requirements) {
+  Machine machine = Machine::with_real_programs();
+  machine.mount(kSite, download("pypi-all:" + requirements));
+  return machine;
+}
+
+const std::string kAsk = R"(
+import ctypes
+def number(library, function, *arguments):
+    value = ctypes.c_int()
+    getattr(ctypes.CDLL(library), function)(*arguments, ctypes.byref(value))
+    return value.value
+def mapped(part):
+    return sorted({line.split()[-1] for line in open("/proc/self/maps") if part in line.split("/")[-1]})
+)";
+
+}  // namespace test

@@ -1,0 +1,125 @@
+#include <random>
+
+#include "policy/policy_values.h"
+#include "policy/rule.h"
+#include "tests/support/machine.h"
+
+namespace gpuaudit {
+namespace {
+
+using testing::HasSubstr;
+
+// The settings of a text in one plain form, or its error.
+std::string read(Text text) {
+  Policy policy;
+  size_t built_in = policy.sections.size();
+  policy.add_text(text, "p.conf", "/dir");
+  String result = join(policy.errors, "\n");
+  for (size_t i = built_in; i < policy.sections.size(); i++) {
+    for (const Setting& setting : policy.sections[i].settings) {
+      result += concat(policy.sections[i].name, ".", key_name(setting.key), "=", join(setting.values, "|"), " ");
+    }
+  }
+  return std::string(result.view());
+}
+
+TEST(PolicyFile, ReadsAlikeHoweverItWasSaved) {
+  for (Text text : {
+           "[cuda]\nprefer = newer-system, /My Libs\ncross-major = yes\n",
+           "\xef\xbb\xbf[cuda]\r\nprefer = newer-system, /My Libs\r\ncross-major = yes",
+           "[cuda]\rprefer = newer-system, /My Libs\rcross-major = yes\r",
+           "\t[ CUDA ]\t# why\n\n\tPREFER\t=\tNewer_System,/My Libs,\n;x\nCross_Major=TRUE;yes\n",
+           "[cuda]\nprefer = \"newer-system\", '/My Libs' # \"\ncross-major = 'On',\n",
+           "[cuda]\nprefer = \"newer-system, /My Libs\"\ncross-major = 1 ; a = b\n",
+           "[cuda]\nprefer = newer-system, # first\n  # then\n  /My Libs,\ncross-major = yes\n",
+       }) {
+    EXPECT_EQ(read(text), "cuda.prefer=newer-system|/My Libs cuda.cross-major=yes ") << text;
+  }
+}
+
+TEST(PolicyFile, KeepsWhatBelongsToAPath) {
+  EXPECT_EQ(read("[libx.so]\nuse = /a#b;c,d=e/libx.so # why"), "libx.so.use=/a#b;c,d=e/libx.so ");
+  EXPECT_EQ(read("[cuda]\nprefer = \"/one, two/lib\""), "cuda.prefer=/one, two/lib ");
+  EXPECT_EQ(read("[libx[0-9].so]\ndeny = no"), "libx[0-9].so.deny=no ");
+}
+
+TEST(PolicyFile, AnErrorNamesItsLineAndCauseAndLeavesNothing) {
+  using namespace std::string_view_literals;
+  for (auto [text, error] : std::initializer_list<std::pair<Text, Text>>{
+           {"[cuda]\r\n\r\nprefer = pipy", "p.conf:3: unknown source \"pipy\"; did you mean \"pypi\"?"},
+           {"[cuda]\nprefer = pypi,\n  sytsem", "p.conf:3: unknown source \"sytsem\"; did you mean \"system\"?"},
+           {"[cuda]\ndeny = yes\n[cudn]\ndeny = yes", "p.conf:3: unknown group or family \"cudn\"; did you mean \"cudnn\"?"},
+           {"[cuda]\non-conflict = refuze", "p.conf:2: unknown value \"refuze\"; did you mean \"refuse\"?"},
+           {"[cuda]\ndeny = perhaps", "p.conf:2: unknown value \"perhaps\"; expected one of yes, no"},
+           {"prefer = pypi", "p.conf:1: a setting needs a [SECTION] above it"},
+           {"[cuda]\nprefer: pypi", "p.conf:2: expected KEY = VALUE or [SECTION], found \"prefer: pypi\""},
+           {"[cuda]\nprefer = # none", "p.conf:2: \"prefer\" has no value"},
+           {"[cuda]\nprefer = pypi /opt", "p.conf:2: a comma is missing after \"pypi\""},
+           {"[cuda]\nprefer = \"pypi", "p.conf:2: a quote is not closed"},
+           {"[cuda]\nprefer = \"pypi\" system", "p.conf:2: unexpected \"system\" after the value"},
+           {"[cuda]\nprefer = \u201c/opt\u201d", "p.conf:2: typographic quotes; use \" or '"},
+           {"[cuda]\nprefer = $HOME/lib", "p.conf:2: \"$HOME/lib\": write a variable as ${NAME}, and a dollar sign as $$"},
+           {"[cuda\n", "p.conf:1: the section's name lacks its closing \"]\""},
+           {"[cuda, rocm]\n", "p.conf:1: a section is named for one group, family or library file name"},
+           {"[libx.so]\nlibraries = a", "p.conf:2: \"libraries\" belongs in a family's section, such as [mpi]"},
+           {"\xff\xfe[\0"sv, "p.conf:1: the file is UTF-16; save it as UTF-8"},
+           {"[cuda]\n\0"sv, "p.conf:2: a NUL byte; a policy is UTF-8 text"},
+       }) {
+    EXPECT_EQ(read(text), error);
+  }
+}
+
+TEST(PolicyFile, AnyPathSurvivesQuoting) {
+  std::mt19937 random(2);
+  constexpr Text kLetters = "ab /#;,=\"'\\$~*{}[]\n\r\t\xe9";
+  for (int i = 0; i < 2000; i++) {
+    String path = "/";
+    for (size_t n = random() % 8; n > 0; n--) path += kLetters[random() % kLetters.size()];
+    ParsedLayer parsed = parse_policy(concat("[libx.so]\nuse = ", policy_path(path), " # why\n"), {"p", "/"}, {});
+    ASSERT_EQ(parsed.error.view(), "");
+    ASSERT_EQ(expand_path(parsed.sections[0].settings[0].value(), "/", {}).view(), path.view());
+  }
+}
+
+TEST(PolicyVariable, SettingsSplitAtSemicolonsOutsideQuotes) {
+  ParsedLayer parsed = parse_settings("libnccl.so.2.use='/a;b'; libnccl.so.2.needed_by=*/x;", {"V", "/"}, {});
+  ASSERT_EQ(parsed.sections.size(), 1U);
+  EXPECT_EQ(parsed.sections[0].name.view(), "libnccl.so.2");
+  EXPECT_EQ(parsed.sections[0].settings[0].value(), "/a;b");
+  EXPECT_EQ(parsed.sections[0].settings[1].key, Key::needed_by);
+}
+
+TEST(BuiltInPolicy, ReadsAlikeAsAFileAndAsCompiledIn) {
+  EXPECT_EQ(join(Policy().errors, "\n").view(), "");
+  std::string file = read(test::read_file(test::kSource / "policy/default.conf"));
+  EXPECT_THAT(file, HasSubstr("cuda.prefer=newer-system|bundled|pypi|loader|conda|system "));
+  EXPECT_EQ(file, read(built_in_policy()));
+}
+
+TEST(BuiltInPolicy, PutsEachLibraryInItsFamily) {
+  Policy policy;
+  for (auto [name, family] : std::initializer_list<std::pair<Text, Text>>{
+           {"libcuda.so", "driver"}, {"libnvidia-ml.so.1", "nvml"}, {"libcudart.so.11.0", "cudart"}, {"libcublasLt.so.13", "cublas"},
+           {"libnppicc.so.12", "npp"}, {"libcusparseLt.so.0", "cusparselt"}, {"libcudnn_cnn_train.so.8", "cudnn"},
+           {"libnvinfer_plugin.so.10", "tensorrt"}, {"libcutensorMg.so.2", "cutensor"}, {"libMIOpen.so", "rocm"},
+           {"libmagma.so", ""}, {"libaotriton_v2.so", ""}, {"libcurl.so.4", ""}, {"libcudart-1a2b3c4d.so.12", ""}}) {
+    EXPECT_EQ(family_of(policy, name), family) << name;
+  }
+}
+
+TEST(Rule, PreferUseAndDenyReplaceOneAnother) {
+  Process process;
+  Policy policy;
+  auto action_after = [&](Text text) {
+    policy.add_text(text, "p", "/");
+    return find_rule(policy, "libnccl.so.2", {process, "/app"}).action->key;
+  };
+  EXPECT_EQ(action_after("[libnccl.so.2]\nuse = /x"), Key::use);
+  EXPECT_EQ(action_after("[nccl]\ndeny = yes"), Key::deny);
+  EXPECT_EQ(action_after("[libnccl*]\ndeny = no"), Key::use);
+  EXPECT_EQ(action_after("[cuda]\nprefer = pypi"), Key::prefer);
+  EXPECT_EQ(action_after("[cuda]\ndeny = yes\nneeded-by = /other"), Key::prefer);
+}
+
+}  // namespace
+}  // namespace gpuaudit
