@@ -12,6 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(GPUAUDIT_COMMAND "Build the gpuaudit command" ON)
 option(GPUAUDIT_TESTS "Build the tests and benchmarks" OFF)
+option(GPUAUDIT_FUZZER "Build only the fuzzer, with clang" OFF)
 option(GPUAUDIT_WERROR "Treat warnings as errors" OFF)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
@@ -19,6 +20,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 
 include(cmake/dependencies.cmake)
 include(cmake/engine.cmake)
+if(GPUAUDIT_FUZZER)
+  set_target_properties(engine PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
 include(cmake/freestanding.cmake)
 
 if(GPUAUDIT_COMMAND)

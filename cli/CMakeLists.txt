@@ -10,3 +10,4 @@ target_link_libraries(gpuaudit PRIVATE hosted_engine engine)
 # Static, so that it runs in any container and in the broken environments that it is asked about.
 target_link_options(gpuaudit PRIVATE -static LINKER:--gc-sections)
 add_dependencies(gpuaudit gpuaudit_module gpuaudit_shim)
+configure_file(${PROJECT_SOURCE_DIR}/scripts/gpuaudit-entrypoint ${PROJECT_BINARY_DIR} COPYONLY)

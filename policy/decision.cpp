@@ -69,6 +69,7 @@ void use_file(Lookup& lookup, Choice& choice, Decision& decision) {
 
 void take(Lookup& lookup, const Copy& copy, Decision& decision) {
   Engine& engine = lookup.engine;
+  if (copy.source == Source::loader) return;
   const Prediction& unaided = lookup.unaided();
   if (unaided.certain && is_same_file(copy.file, unaided.file)) {
     // Naming the file spares ld.so its search. ldd would print that differently.
@@ -78,7 +79,6 @@ void take(Lookup& lookup, const Copy& copy, Decision& decision) {
     if (worth_naming) redirect(lookup, *copy.file, unaided.file->object.path, decision);
     return;
   }
-  if (copy.source == Source::loader) return;
   // ROCm's libraries look for their data beside the path that they were loaded by.
   String real = lookup.rule.group == "rocm" ? engine.disk.follow(copy.path()) : String(copy.path());
   redirect(lookup, *copy.file, parent(real) == parent(copy.path()) ? copy.path() : real.view(), decision);
@@ -111,6 +111,15 @@ void choose(Lookup& lookup, Choice& choice, Decision& decision) {
     if (lookup.rule.word(Key::on_conflict) == "refuse") refuse(decision, decision.warning.text);
   } else if (lookup.is_needed && lookup.unaided().certain && lookup.unaided().file == nullptr) {
     decision.warning = {Warning::missing, missing_message(lookup), lookup.name};
+  }
+}
+
+// A path that is taken as it is may still bring a second release.
+void warn_if_it_mixes(Lookup& lookup, Decision& decision) {
+  if (lookup.replaced() == nullptr || lookup.rule.group == "driver") return;
+  lookup.bound_to = find_binding(lookup);
+  if (Copy copy{lookup.replaced()}; is_from_another_release(lookup, copy)) {
+    decision.warning = {Warning::conflict, conflict_message(lookup, copy), lookup.rule.family};
   }
 }
 
@@ -154,6 +163,7 @@ Decision decide_at(Engine& engine, const Request& request, Depth depth, Detail d
     use_file(lookup, choice, decision);
   } else if (is_deliberate_path(lookup)) {
     decision.remark = "it is asked for by a path outside any Python package";
+    warn_if_it_mixes(lookup, decision);
   } else {
     choose(lookup, choice, decision);
   }

@@ -39,8 +39,9 @@ const Directory::Entry* Directory::find(Text name) const {
 }
 
 std::span<const Directory::Entry> Directory::starting_with(Text prefix) const {
-  auto head = [&](const Entry& entry) { return entry.name.view().substr(0, prefix.size()); };
-  return std::ranges::equal_range(std::span(entries.data(), entries.size()), prefix, {}, head);
+  const Entry* end = entries.data() + entries.size();
+  const Entry* first = std::partition_point(entries.data(), end, [&](const Entry& entry) { return entry.name.view() < prefix; });
+  return {first, std::partition_point(first, end, [&](const Entry& entry) { return entry.name.view().starts_with(prefix); })};
 }
 
 std::optional<FileId> Disk::identify(Text path) {

@@ -108,6 +108,7 @@ Vector<String> debug_messages(const Decision& decision, Text requester) {
                            release_text(candidate.release), " ", candidate.path,
                            candidate.reason.empty() ? "" : ": ", candidate.reason));
   }
+  lines.push_back(concat("  unaided: ", !decision.unaided_is_certain ? "unknown" : decision.unaided.empty() ? "none" : decision.unaided.view()));
   if (decision.outcome == Outcome::refuse) lines.push_back(concat("  refused: ", decision.answer));
   return lines;
 }

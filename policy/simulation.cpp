@@ -2,6 +2,8 @@
 
 #include "policy/evidence.h"
 #include "policy/imports.h"
+#include "policy/ld_cache.h"
+#include "policy/packages.h"
 #include "policy/paths.h"
 
 namespace gpuaudit {
@@ -30,8 +32,33 @@ String failure_at(Lookup& lookup, const Simulation& simulation, const Edge& edge
   return missing.empty() ? String() : concat(who, " needs ", missing, ", which ", edge.name, " lacks");
 }
 
+// The libraries of the same group that could be asked for by name later, and that link to this one.
+// A toolkit's cuSPARSE that no wheel replaces still needs the toolkit's nvJitLink.
+Vector<String> later_users(Lookup& lookup, const MappedFile& replaced) {
+  Engine& engine = lookup.engine;
+  Vector<String> directories{parent(replaced.object.path)}, names;
+  for (const SearchEntry& entry : library_path(engine)) add_once(directories, entry.directory);
+  for (const String& root : wheel_roots(engine, lookup.home, lookup.request.loaded)) {
+    for (Text family : family_names(engine.policy)) {
+      for (const String& directory : wheel_directories(engine, family_rule(engine.policy, family), root)) {
+        add_once(directories, directory);
+      }
+    }
+  }
+  auto note = [&](Text name, Text path) {
+    if (!may_have_rule(engine.policy, name)) return;
+    const Elf& elf = engine.disk.map(path).elf();
+    if (elf.soname() == name && elf.needs(lookup.name)) add_once(names, String(name));
+  };
+  for (const String& directory : directories) {
+    for (const Directory::Entry& entry : engine.disk.list(directory).entries) note(entry.name, under(directory, entry.name));
+  }
+  for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), "lib")) note(entry.name, entry.path);
+  return names;
+}
+
 // With `everything`, that includes the rest of the load in progress and the requester's neighbours.
-Vector<Failure> failures_with(Lookup& lookup, const MappedFile& file, bool everything) {
+Vector<Failure> failures_with(Lookup& lookup, const MappedFile& file, bool everything, const Vector<String>& later = {}) {
   const Request& request = lookup.request;
   Simulation simulation(lookup.engine, request.loaded, Depth::shallow);
   size_t first = simulation.add(file.object, request.name);
@@ -54,6 +81,13 @@ Vector<Failure> failures_with(Lookup& lookup, const MappedFile& file, bool every
     if (!may_have_rule(lookup.engine.policy, own_name(neighbour))) simulation.add(neighbour, {});
   }
   simulation.any_edge(first, note);
+
+  for (const String& name : later) {
+    Decision decision;
+    first = simulation.loaded.size();
+    note(simulation.open(0, name, decision));
+    simulation.any_edge(first, note);
+  }
   return failures;
 }
 
@@ -111,14 +145,18 @@ String check_consequences(Lookup& lookup, const Copy& copy) {
   if (replaced != nullptr && !is_change && (copy.source == Source::pypi || lookup.is_own(copy))) return {};
 
   bool everything = is_change && lookup.depth == Depth::whole;
-  Vector<Failure> failures = failures_with(lookup, *copy.file, everything);
+  Engine& engine = lookup.engine;
+  bool may_be_older = everything && lookup.rule.group == "cuda" &&
+                      !is_newer(release_of(engine, lookup.rule, *copy.file), release_of(engine, lookup.rule, *replaced));
+  Vector<String> later = may_be_older ? later_users(lookup, *replaced) : Vector<String>();
+  Vector<Failure> failures = failures_with(lookup, *copy.file, everything, later);
   // The load in progress may bring a dependency that the copy cannot find by itself.
   if (!failures.empty() && !everything) failures = failures_with(lookup, *copy.file, true);
   std::optional<Vector<Failure>> anyway;
   for (const Failure& failure : failures) {
     if (failure.is_the_copys_own) return failure.text;
     if (!everything) continue;
-    const Vector<Failure>& old = lazily(anyway, [&] { return failures_with(lookup, *replaced, true); });
+    const Vector<Failure>& old = lazily(anyway, [&] { return failures_with(lookup, *replaced, true, later); });
     if (std::ranges::find(old, failure.text, &Failure::text) == old.end()) return concat("with it, ", failure.text);
   }
   return {};

@@ -133,7 +133,8 @@ Text nearest_word(Text typo, std::span<const Text> words) {
   size_t least = std::min<size_t>(typo.size() / 2, 3) + 1;
   for (Text word : words) {
     size_t distance = edit_distance(typo, word);
-    if (distance < least) {
+    // Of two that are equally close, the one that was merely cut short.
+    if (distance < least || (distance == least && !nearest.empty() && word.starts_with(typo))) {
       nearest = word;
       least = distance;
     }

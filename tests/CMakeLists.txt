@@ -57,3 +57,40 @@ add_test_program(unit unit hosted_engine engine)
 add_test_program(sanitized unit sanitized_engine)
 add_test_program(scenarios scenarios)
 add_test_program(real real)
+
+add_executable(race bench/race.cpp)
+target_link_options(race PRIVATE -static)
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+list(FILTER bench_sources EXCLUDE REGEX "/race.cpp$")
+add_executable(bench ${bench_sources})
+target_link_libraries(bench PRIVATE test_support)
+target_precompile_headers(bench REUSE_FROM test_support)
+add_dependencies(bench race gpuaudit)
+
+# The same sources by other compilers, each in a build tree of its own under this one.
+include(ExternalProject)
+function(add_other_build name)
+  ExternalProject_Add(${name} SOURCE_DIR ${PROJECT_SOURCE_DIR} BINARY_DIR ${PROJECT_BINARY_DIR}/${name}
+    CMAKE_ARGS -DGPUAUDIT_COMMAND=OFF -DGPUAUDIT_WERROR=${GPUAUDIT_WERROR}
+               -DBOOST_HEADERS=${BOOST_HEADERS} -DFMT_HEADERS=${FMT_HEADERS} ${ARGN}
+    BUILD_ALWAYS ON INSTALL_COMMAND "" USES_TERMINAL_BUILD ON)
+endfunction()
+
+if(TEST_CROSS_CXX)
+  add_other_build(aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
+                  -DCMAKE_C_COMPILER=${TEST_CROSS_CC} -DCMAKE_CXX_COMPILER=${TEST_CROSS_CXX})
+endif()
+
+find_program(TEST_CLANG NAMES clang++ clang++-14)
+if(TEST_CLANG)
+  add_other_build(fuzz -DGPUAUDIT_FUZZER=ON -DCMAKE_CXX_COMPILER=${TEST_CLANG})
+endif()
+foreach(target policy elf cache note text decision)
+  if(TEST_CLANG)
+    add_test(NAME fuzz.${target} COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz 5 ${target})
+  else()
+    add_test(NAME fuzz.${target} COMMAND echo "Skipped: the fuzzers need clang")
+  endif()
+  set_tests_properties(fuzz.${target} PROPERTIES ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR}
+                       SKIP_REGULAR_EXPRESSION "^Skipped")
+endforeach()

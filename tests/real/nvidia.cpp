@@ -60,7 +60,7 @@ def compile(name):
     print(re.search("V[0-9.]+", ptx.value.decode())[0])
 )";
 
-  EXPECT_THAT(machine.without_gpuaudit().python(compile + "compile('" + kSite + "/nvidia/cuda_nvrtc/lib/libnvrtc.so.11.2')"), Fails("no builtins"));
+  EXPECT_THAT(machine.without_gpuaudit().python(compile + "compile('libnvrtc.so.11.2')"), Fails("cannot open"));
   EXPECT_THAT(machine.python(compile + "compile('libnvrtc.so.11.2'); compile('libnvrtc.so.12')"), Prints("V11.8.89\nV12.4.127\n"));
 }
 

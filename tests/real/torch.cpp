@@ -29,18 +29,18 @@ struct FullTorch : testing::TestWithParam<Release> {
     return output.status == 0 && names.contains("libcudart") && names.contains("libcudnn") && names.contains("libnvJitLink");
   }
 
-  void expect_mended() const {
+  void expect_mended(bool is_wrong_unaided = true) const {
     Output unaided = import_torch(machine.without_gpuaudit()), aided = import_torch(machine);
-    EXPECT_FALSE(is_all_from_the_wheels(unaided)) << unaided;
+    EXPECT_NE(is_all_from_the_wheels(unaided), is_wrong_unaided) << unaided;
     EXPECT_TRUE(is_all_from_the_wheels(aided)) << aided;
     EXPECT_THAT(aided, IsQuiet());
-    std::cout << "unaided: " << (unaided.status == 0 ? "imports, with another copy" : split(unaided.err, '\n').back()) << "\n";
   }
 };
 
 TEST_P(FullTorch, ImportsWithAnOlderToolkitOnTheLibraryPath) {
   machine.set_env(kLlp, toolkit);
-  expect_mended();
+  // The newest preloads its wheels by path, and so gets this one right by itself.
+  expect_mended(GetParam().version == "2.5.1");
 }
 
 TEST_P(FullTorch, ImportsWithItsWheelsSplitOverLibAndLib64) {

@@ -83,6 +83,7 @@ TEST(LeftAlone, ANewerNvJitLinkThatASystemLibraryFurtherDownNeeds) {
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen(extension), Loads(newer, cusparse));
   EXPECT_THAT(machine.dlopen(extension), Loads(newer, cusparse));
+  EXPECT_THAT(machine.probe({"open", "libnvJitLink.so.12", "open", "libcusparse.so.12"}), Loads(newer, cusparse));
 }
 
 TEST(LeftAlone, ASitesNcclIsOverriddenOnlyWithAWarningThatSaysHowToKeepIt) {
@@ -104,6 +105,13 @@ TEST(LeftAlone, APathOutsideAnyPackage) {
 
   EXPECT_THAT(machine.dlopen(named), Loads(named));
   EXPECT_THAT(machine.dlopen("/usr/local/cuda-11.8/lib64/libcudart.so.12"), Fails("cannot open"));
+}
+
+TEST(LeftAlone, APathThatBringsASecondReleaseEarnsAWarning) {
+  Machine machine;
+  Library wheel = machine.wheel("cublas", "12.4.5.8").add("libcublasLt.so.12");
+  Library named = machine.toolkit("12.1").add("libcublas.so.12");
+  EXPECT_THAT(machine.probe({"open", wheel.path, "open", named.path}), AllOf(Loads(wheel, named), WarnsOnce({wheel.path, named.path})));
 }
 
 TEST(LeftAlone, ANameThatSomebodyLinkedToAnotherMajor) {

@@ -52,8 +52,8 @@ Machine Machine::with_real_programs() {
   }
   if (!fs::exists("/usr/bin/python3.11")) skip("needs Debian 12's /usr/bin/python3.11");
   machine.place("/usr/sbin/ldconfig", fs::exists("/sbin/ldconfig.real") ? "/sbin/ldconfig.real" : "/sbin/ldconfig");
-  machine.write("/etc/passwd", "user:x:1000:1000::/home/user:/bin/sh\n");
-  machine.write("/etc/group", "user:x:1000:\n");
+  machine.write("/etc/passwd", "root:x:0:0::/root:/bin/sh\nuser:x:1000:1000::/home/user:/bin/sh\n");
+  machine.write("/etc/group", "root:x:0:\nuser:x:1000:\n");
   machine.write("/etc/hosts", "127.0.0.1 localhost\n");
   machine.ldconfig({});
   return machine.set_env("LANG", "C.UTF-8");

@@ -40,14 +40,4 @@ Machine machine_with(const std::string& requirements) {
   return machine;
 }
 
-const std::string kAsk = R"(
-import ctypes
-def number(library, function, *arguments):
-    value = ctypes.c_int()
-    getattr(ctypes.CDLL(library), function)(*arguments, ctypes.byref(value))
-    return value.value
-def mapped(part):
-    return sorted({line.split()[-1] for line in open("/proc/self/maps") if part in line.split("/")[-1]})
-)";
-
 }  // namespace test

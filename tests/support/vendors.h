@@ -18,6 +18,14 @@ Machine machine_with(const std::string& requirements);
 
 // Python that defines number(library, function), which returns what the function stores in an int,
 // and mapped(part), which lists the mapped files with that in their names.
-extern const std::string kAsk;
+inline const std::string kAsk = R"(
+import ctypes
+def number(library, function, *arguments):
+    value = ctypes.c_int()
+    getattr(ctypes.CDLL(library), function)(*arguments, ctypes.byref(value))
+    return value.value
+def mapped(part):
+    return sorted({line.split()[-1] for line in open("/proc/self/maps") if part in line.split("/")[-1]})
+)";
 
 }  // namespace test

@@ -1,0 +1,46 @@
+// What every process pays.
+#include "tests/bench/bench.h"
+
+namespace test {
+namespace {
+
+TEST(Start, True) {
+  Machine machine = bench_machine();
+  race(machine, "/bin/true", 5000,
+       {{"an empty module", {empty_module(machine), "/bin/true"}}, {"gpuaudit", {kAudit, "/bin/true"}}, {"no module", {"/bin/true"}}});
+  race(machine, "ls -d /, which loads two libraries that have no rule", 3000,
+       {{"an empty module", {empty_module(machine), "/bin/ls", "-d", "/"}}, {"gpuaudit", {kAudit, "/bin/ls", "-d", "/"}}});
+}
+
+TEST(Start, Python) {
+  Machine machine = bench_machine();
+  auto python = [&](const std::string& work) {
+    race(machine, "python -c pass, " + work, 1000,
+         {{"no module", {kPython, "-c", "pass"}}, {"gpuaudit", {kAudit, kPython, "-c", "pass"}}, {"an empty module", {empty_module(machine), kPython, "-c", "pass"}}});
+  };
+  python("with no driver");
+  std::string driver = install_driver(machine, "/usr/lib64-nvidia").path;
+  machine.kernel_module(driver.substr(driver.find(".so.") + 4));
+  python("relaunched for a driver that ldconfig does not know");
+  machine.link("/usr/lib64-nvidia/libcuda.so", "libcuda.so.1");
+  machine.ldconfig({"/usr/lib64-nvidia"});
+  python("with a driver that ldconfig knows");
+}
+
+TEST(Calls, AcrossLibraries) {
+  Machine machine = bench_machine();
+  fs::path library = build_library(machine.libc().compiler, Lib("libcallee.so").exports({"callee"}));
+  machine.place(kSystemLib + "/libcallee.so", library);
+  machine.c_program("/caller", "int callee(void); int main(void) { for (int i = 0; i < 50000000; i++) callee(); }", {library, "-O2", "-Wl,-z,lazy"});
+  race(machine, "50 million calls across libraries", 41, {{"no module", {"/caller"}}, {"gpuaudit", {kAudit, "/caller"}}});
+}
+
+TEST(Calls, PythonLoopOnAnOldLoader) {
+  Machine machine(glibc("2.31"));
+  machine.mount("/conda", download("conda-all:python=3.11"));
+  Words loop{"/conda/bin/python3.11", "-c", "for i in range(3_000_000): s = str(i) + 'x'"};
+  race(machine, "A Python loop on glibc 2.31", 21, {{"no module", loop}, {"gpuaudit", Words{kAudit} + loop}, {"an empty module", Words{empty_module(machine)} + loop}});
+}
+
+}  // namespace
+}  // namespace test
