@@ -29,6 +29,7 @@ include(cmake/freestanding.cmake)
 
 if(GPUAUDIT_COMMAND)
   add_subdirectory(cli)
+  include(cmake/install.cmake)
 endif()
 if(GPUAUDIT_TESTS)
   enable_testing()

@@ -63,7 +63,7 @@ unsigned la_objopen(link_map* map, Lmid_t name_space, uintptr_t* /*cookie*/) {
     program = map;
     prepare_python(program);
   }
-  note_loaded(map);
+  note_loaded(map, program);
   if (at_start && name_space == LM_ID_BASE) reserve_static_tls(map, program);
   return 0;
 }

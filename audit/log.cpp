@@ -10,6 +10,13 @@
 #include "policy/paths.h"
 
 namespace gpuaudit {
+
+String host_name() {
+  utsname names{};
+  sys(SYS_uname, &names);
+  return names.nodename;
+}
+
 namespace {
 
 // Of Open MPI, torchrun, Slurm, MPICH, MVAPICH, Cray PALS and Flux. Launchers nest, so all count.
@@ -22,12 +29,6 @@ std::optional<uint32_t> local_rank(const Environment& environment) {
   std::optional<uint32_t> highest;
   for (Text name : Split(kLocalRanks, " ")) highest = std::max(highest, leading_number(environment.get(name)));
   return highest;
-}
-
-String host_name() {
-  utsname names{};
-  sys(SYS_uname, &names);
-  return names.nodename;
 }
 
 String log_path(const Process& process) {

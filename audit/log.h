@@ -5,6 +5,7 @@
 
 namespace gpuaudit {
 
+String host_name();
 // Opens the file anew, and never through a link. False if it cannot be opened.
 bool append_to_file(Text path, Text text);
 

@@ -2,6 +2,7 @@
 
 #include "audit/link_maps.h"
 #include "audit/log.h"
+#include "audit/record.h"
 #include "policy/messages.h"
 #include "policy/paths.h"
 
@@ -23,9 +24,7 @@ void set_answer(Text text, Answer moment) {
 
 void act_on(const Decision& decision) {
   if (decision.outcome == Outcome::refuse) {
-    // A null answer crashes ldd and loses the name. A path that does not exist fails cleanly, and
-    // becomes the text of the error.
-    set_answer(concat("/gpuaudit: ", printable(decision.answer)), Answer::now);
+    set_answer(refusal_path(decision), Answer::now);
   } else if (decision.outcome == Outcome::redirect) {
     // Named at once, a file that is loaded already does not get the request as an alias, and ld.so
     // then aborts on the requester's symbol versions. Named in place of a candidate, it does.
@@ -36,7 +35,7 @@ void act_on(const Decision& decision) {
 
 void decide_and_tell(Session& session, Text name, const link_map* requester, const link_map* program) {
   Engine& engine = session.engine;
-  if (engine.options.disabled || !may_have_rule(engine.policy, base_name(name))) return;
+  if (!may_have_rule(engine.policy, base_name(name))) return;
   Objects loaded = loaded_objects(program, requester, session.process);
   Request request{name, object_of(requester, session.process), loaded, at_start};
   LogLevel level = engine.options.log;
@@ -44,7 +43,7 @@ void decide_and_tell(Session& session, Text name, const link_map* requester, con
                              level == LogLevel::debug ? Detail::everything
                              : level == LogLevel::info ? Detail::versions : Detail::choice);
   if (decision.rule.empty()) return;
-  tell_policy_errors(session);
+  if (!engine.options.disabled) tell_policy_errors(session);
   if (level == LogLevel::debug) {
     for (const String& line : debug_messages(decision, request.requester.path)) log(session, LogLevel::debug, line);
   }
@@ -55,7 +54,7 @@ void decide_and_tell(Session& session, Text name, const link_map* requester, con
     warn(session, decision.warning);
   }
   act_on(decision);
-  awaits_load = level >= LogLevel::info || kind != Warning::none;
+  awaits_load = level >= LogLevel::info || kind != Warning::none || is_recording(session);
   session.awaited = std::move(decision);
 }
 
@@ -78,12 +77,15 @@ const char* answer_request(const char* name, const link_map* requester, const li
 
 const char* answer_candidate(const char* path) { return when == Answer::at_first_candidate ? answer : path; }
 
-void note_loaded(const link_map* map) {
+void note_loaded(const link_map* map, const link_map* program) {
   if (!std::exchange(awaits_load, false)) return;
   with_session([&](Session* session) {
     if (!session->awaited) return false;
     warn(*session, session->awaited->warning);
     log(*session, LogLevel::info, loaded_message(*session->awaited, name_of(map)));
+    if (is_recording(*session)) {
+      record_load(*session, session->awaited->name, name_of(map), loaded_objects(program, map, session->process));
+    }
     return true;
   });
 }

@@ -1,7 +1,22 @@
 #include "cli/commands.h"
-#include "policy/paths.h"
+#include "policy/messages.h"
+#include "policy/policy_values.h"
 
 namespace gpuaudit {
+
+// A `use` that somebody wrote may be meant for another machine; a lock is for this one.
+static void check_locked_files(Policy& policy, const Process& process) {
+  Vector<String> checked = policy.files;
+  for (const Section& section : policy.sections) {
+    for (const Setting& setting : section.settings) {
+      if (setting.key != Key::use || !is_locked(section) || !has(checked, setting.layer.name)) continue;
+      String path = expand_path(setting.value(), setting.layer.directory, process.environment);
+      if (Disk::exists(path)) continue;
+      policy.errors.push_back(concat(setting.origin(), ": ", path, " has gone", kLockAgain));
+      policy.files.erase(std::remove(policy.files.begin(), policy.files.end(), setting.layer.name), policy.files.end());
+    }
+  }
+}
 
 int check_command(const Words& files) {
   Process process = this_process();
@@ -16,6 +31,7 @@ int check_command(const Words& files) {
     policy.files.clear();
     for (const std::string& file : files) policy.add_file(disk, Text(file));
   }
+  check_locked_files(policy, process);
   for (const String& file : policy.files) print(concat(printable(file), ": ok\n"));
   require_valid_policy(engine);
   if (policy.files.empty()) print("No policy file is in effect, only the built-in policy.\n");

@@ -5,6 +5,17 @@
 
 namespace gpuaudit {
 
+struct ReportOptions {
+  std::string python, needed_by;
+  int pid = 0;
+  bool json = false, observe = false;
+};
+
+int explain_command(const std::string& library, const ReportOptions& options);
+int doctor_command(const ReportOptions& options, const Words& command);
+int lock_command(const std::string& file, LaunchOptions options, const Words& command);
+int enable_command(const std::string& python);
+int disable_command(const std::string& python);
 int run_command(const LaunchOptions& options, const Words& command);
 int env_command(const LaunchOptions& options);
 int path_command();

@@ -2,6 +2,8 @@
 // and bind the paths that another variable lists.
 #include "cli/launch_environment.h"
 #include "policy/install.h"
+#include "policy/launch.h"
+#include "policy/record.h"
 
 namespace gpuaudit {
 namespace {
@@ -28,7 +30,8 @@ void add_container_variables(Environment& variables, const Engine& engine) {
   const Process& process = engine.process;
   Text module = process.module;
   // File by file: binding the module's directory could cover the container's own /usr/lib.
-  Vector<String> binds{module, under(parent(module), kShimName), link_directory(module)};
+  Vector<String> binds{module, under(parent(module), kShimName), link_directory(module),
+                       variables.get(kRecordVariable)};
   // The site's file stays out, as another node may not have it and a missing bind is fatal.
   String policies;
   for (const String& file : engine.policy.files) {

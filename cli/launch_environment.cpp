@@ -1,7 +1,9 @@
 #include "cli/launch_environment.h"
 
 #include "policy/install.h"
+#include "policy/launch.h"
 #include "policy/policy_values.h"
+#include "policy/record.h"
 
 namespace gpuaudit {
 namespace {
@@ -22,11 +24,11 @@ const ParsedLayer& checked(const ParsedLayer& parsed) {
   return parsed;
 }
 
-String policy_list(const Process& process, const Words& more) {
+String policy_list(const Process& process, const LaunchOptions& options) {
   Disk disk;
   String list;
   Vector<Text> paths = list_entries(process.environment.get("GPUAUDIT_POLICY"));
-  for (const std::string& path : more) {
+  for (const std::string& path : options.policies) {
     if (path.empty()) throw UsageError("--policy needs a file's name");
     paths.push_back(path);
   }
@@ -35,7 +37,8 @@ String policy_list(const Process& process, const Words& more) {
     if (contains(absolute, ":")) {
       throw UsageError(concat(printable(absolute), ": GPUAUDIT_POLICY has no way to quote a colon"));
     }
-    if (!path.empty()) list = with_entry(list, absolute, ":");
+    bool left_out = !options.without_policy.empty() && disk.real_path(absolute) == options.without_policy;
+    if (!path.empty() && !left_out) list = with_entry(list, absolute, ":");
   }
   return list;
 }
@@ -81,15 +84,6 @@ String with_entry(Text list, Text entry, Text separator) {
   return join(entries, separator);
 }
 
-String with_module(Text auditors, Text module) {
-  Vector<Text> entries;
-  for (Text entry : list_entries(auditors)) {
-    if (!entry.empty()) add_once(entries, base_name(entry) == kModuleName ? module : entry);
-  }
-  add_once(entries, module);
-  return join(entries, ":");
-}
-
 Environment launch_variables(const LaunchOptions& options) {
   Process process = this_process();
   String module = module_path();
@@ -104,7 +98,9 @@ Environment launch_variables(const LaunchOptions& options) {
   };
   auto inherited = [&](Text name) { return String(process.environment.get(name)); };
   set("LD_AUDIT", with_module(inherited("LD_AUDIT"), module));
-  set("GPUAUDIT_POLICY", policy_list(process, options.policies));
+  String policies = policy_list(process, options);
+  // A list that has become empty must still replace the inherited one.
+  set("GPUAUDIT_POLICY", policies.empty() && !inherited("GPUAUDIT_POLICY").empty() ? ":" : policies);
   set("GPUAUDIT_PREFER", preference(process, options.prefer));
   String level = Text(options.log);
   if (String error = level.empty() ? String() : check_word("level", level, kLogLevels); !error.empty()) {
@@ -114,7 +110,8 @@ Environment launch_variables(const LaunchOptions& options) {
   String log_file = inherited("GPUAUDIT_LOG_FILE");
   String directory = join(Split(process.working_directory, "%"), "%%");
   set("GPUAUDIT_LOG_FILE", log_file.empty() ? log_file : under(directory, log_file));
-  set("GPUAUDIT_DISABLE", inherited("GPUAUDIT_DISABLE"));
+  set("GPUAUDIT_DISABLE", options.observe ? "1" : inherited("GPUAUDIT_DISABLE"));
+  set(kRecordVariable, options.record.empty() ? inherited(kRecordVariable) : options.record);
 
   Disk disk;
   Engine engine(process, disk);

@@ -9,6 +9,11 @@ namespace gpuaudit {
 struct LaunchOptions {
   Words policies, settings;
   std::string prefer, log;
+  // For the commands that watch another: where it notes its loads, and whether it is left unaided.
+  String record;
+  bool observe = false;
+  // A policy file to leave out, as it is about to be replaced.
+  String without_policy;
 };
 
 // Just the variables that gpuaudit sets. Throws if the policy that they add up to has an error.
@@ -22,6 +27,5 @@ void add_container_variables(Environment& variables, const Engine& engine);
 
 // A list with `entry` at its end, and nowhere else.
 String with_entry(Text list, Text entry, Text separator);
-String with_module(Text auditors, Text module);
 
 }  // namespace gpuaudit

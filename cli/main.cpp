@@ -30,6 +30,27 @@ class CommandLine {
     add("path", "Print the path of libgpuaudit.so", path_command);
     add("check", "Validate policy files (default: those in effect)", [&] { return check_command(files_); })
         .add_option("FILE", files_, "Policy files");
+
+    CLI::App& explain = add("explain", "Show every copy of a library, the winner, and why the others lost", [&] { return explain_command(library_, report_); });
+    explain.add_option("LIBRARY", library_, "A file name or a family: libcudnn.so.9, cudnn")->required()->type_name("");
+    explain.add_option("--needed-by", report_.needed_by, "The library or program that asks for it")->type_name("FILE");
+    add_python(explain);
+    add_json(explain);
+
+    CLI::App& doctor = add("doctor", "Show what is installed, what is wrong, and the fix", [&] { return doctor_command(report_, command_); });
+    add_python(doctor);
+    doctor.add_option("--pid", report_.pid, "Look at a running process and its descendants instead")->type_name("N")->check(CLI::Range(1, 1 << 30).description(""));
+    doctor.add_flag("--observe", report_.observe, "Redirect nothing while COMMAND runs");
+    add_json(doctor);
+    take_command(doctor);
+
+    CLI::App& lock = add("lock", "Run COMMAND, and write what it loaded as a policy", [&] { return lock_command(lock_file_, launch_, command_); });
+    lock.add_option("-o,--output", lock_file_, "The policy file to write")->required()->type_name("FILE");
+    add_launch_options(lock, launch_);
+    take_command(lock);
+
+    add_python(add("enable", "Turn gpuaudit on for every process of a Python environment", [&] { return enable_command(report_.python); }));
+    add_python(add("disable", "Turn it off again", [&] { return disable_command(report_.python); }));
   }
 
   int run(int count, char** words) {
@@ -53,6 +74,12 @@ class CommandLine {
     actions_.emplace_back(command, std::move(action));
     return *command;
   }
+
+  void add_python(CLI::App& app) {
+    app.add_option("--python", report_.python, "The interpreter (default: python on PATH)")->type_name("EXE");
+  }
+
+  void add_json(CLI::App& app) { app.add_flag("--json", report_.json, "Print JSON"); }
 
   void take_command(CLI::App& app) {
     app.add_option("COMMAND", "The command and its arguments, after --");
@@ -80,6 +107,8 @@ class CommandLine {
   std::vector<std::pair<CLI::App*, std::function<int()>>> actions_;
   std::vector<CLI::App*> take_commands_;
   LaunchOptions launch_;
+  ReportOptions report_;
+  std::string library_, lock_file_;
   Words command_, files_;
 };
 

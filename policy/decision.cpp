@@ -109,7 +109,9 @@ void choose(Lookup& lookup, Choice& choice, Decision& decision) {
   if (stranger) {
     decision.warning = {Warning::conflict, conflict_message(lookup, *stranger), lookup.rule.family};
     if (lookup.rule.word(Key::on_conflict) == "refuse") refuse(decision, decision.warning.text);
-  } else if (lookup.is_needed && lookup.unaided().certain && lookup.unaided().file == nullptr) {
+  } else if (lookup.is_needed && lookup.unaided().certain && lookup.unaided().file == nullptr &&
+             // Without a GPU, programs try their GPU parts and fall back; that is no news.
+             (lookup.rule.group != "driver" || !kernel_driver(lookup.engine).empty())) {
     decision.warning = {Warning::missing, missing_message(lookup), lookup.name};
   }
 }
@@ -148,12 +150,17 @@ Decision decide_at(Engine& engine, const Request& request, Depth depth, Detail d
   Decision decision;
   decision.name = request.name;
   Lookup lookup(engine, request, depth);
-  if (!lookup.rule.exists() || engine.options.disabled) return decision;
+  if (!lookup.rule.exists()) return decision;
   engine.learnt.anything = true;
   decision.rule = lookup.rule.origin();
   decision.family = lookup.rule.family;
   decision.group = lookup.rule.group;
   decision.is_needed = lookup.is_needed;
+  if (engine.options.disabled) {
+    decision.remark = "GPUAUDIT_DISABLE is set";
+    decision.unaided_is_certain = false;
+    return decision;
+  }
   Choice choice(lookup);
   if (is_preload(lookup)) {
     decision.remark = "it is preloaded";

@@ -48,14 +48,19 @@ struct Decision {
   const Candidate* chosen() const;
 };
 
+// A null answer crashes ldd and loses the name. A path that does not exist fails cleanly, and
+// becomes the text of the error.
+inline String refusal_path(const Decision& decision) { return concat("/gpuaudit: ", printable(decision.answer)); }
+
 // `choice` reads no more than the outcome needs, `versions` adds those of the candidates that were
 // reached, and `everything` adds every other copy. The outcome is the same.
 enum class Detail : uint8_t { choice, versions, everything };
 
-// The files that it inspected stay mapped until Disk::release().
+// For a real process. The files that it inspected stay mapped until Disk::release(). If it finds
+// nothing it looks afresh, which unmaps every file, so the request's objects must not be those.
 Decision decide(Engine& engine, const Request& request, Detail detail = Detail::choice);
 
-// For the requests that a simulation makes.
+// For simulations, which take the machine as it was first seen.
 Decision decide_at(Engine& engine, const Request& request, Depth depth, Detail detail = Detail::choice);
 
 }  // namespace gpuaudit

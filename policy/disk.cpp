@@ -129,24 +129,22 @@ static bool higher_version(const String& a, const String& b) {
   return first.fields != second.fields ? first.fields > second.fields : a.view() < b.view();
 }
 
-Vector<String> Disk::expand(Text pattern) {
+Vector<String> Disk::expand(Text base, Text pattern) {
+  if (is_absolute(pattern)) return expand("/", pattern.substr(1));
   size_t star = pattern.find('*');
-  if (star == Text::npos) return {pattern};
+  if (star == Text::npos) return {pattern.empty() ? String(base) : under(base, pattern)};
   if (std::ranges::count(pattern, '*') > kMostStars) return {};
-  Text directory = parent(pattern.substr(0, star + 1));
-  Text head = pattern.substr(0, pattern.find('/', star));
-  Vector<String> matches;
+  size_t start = pattern.rfind('/', star) + 1;
+  String directory = start == 0 ? String(base) : under(base, pattern.substr(0, start - 1));
+  Text glob = before(pattern.substr(start), "/"), rest = after(pattern.substr(start), "/");
+  while (rest.starts_with('/')) rest.remove_prefix(1);
+  Vector<String> matches, result;
   for (const Directory::Entry& entry : list(directory).entries) {
-    if (matches_glob(base_name(head), entry.name)) matches.push_back(under(directory, entry.name));
+    if (matches_glob(glob, entry.name)) matches.push_back(under(directory, entry.name));
   }
   std::sort(matches.begin(), matches.end(), higher_version);
-  Vector<String> result;
   for (const String& match : matches) {
-    // A name that holds a star itself would be expanded again.
-    if (contains(match, "*")) continue;
-    for (String& path : expand(concat(match, pattern.substr(head.size())))) {
-      result.push_back(std::move(path));
-    }
+    for (String& path : expand(match, rest)) result.push_back(std::move(path));
   }
   return result;
 }

@@ -69,8 +69,9 @@ class Disk {
   // Spares the glance at a directory that is known to be large.
   void ask_by_name(Text path);
   bool holds(Text directory, Text name);
-  // The directories that a pattern with `*` names, highest version first.
-  Vector<String> expand(Text pattern);
+  // The directories that a pattern with `*` names, highest version first. `base` is plain text.
+  Vector<String> expand(Text base, Text pattern);
+  Vector<String> expand(Text absolute_pattern) { return expand("/", absolute_pattern); }
 
   // Empty for what is not a link.
   Text link_target(Text path);

@@ -86,8 +86,9 @@ uint32_t newest_major_in_wheels(Lookup& lookup) {
   return newest;
 }
 
-// The newest CUDA major that the process has, or is about to have, a use for.
-uint32_t major_in_use(Lookup& lookup) {
+}  // namespace
+
+uint32_t newest_cuda_in_use(Lookup& lookup) {
   Engine& engine = lookup.engine;
   uint32_t needed = std::max(cuda_major_of_user(engine, lookup.request.requester), newest_major_in_wheels(lookup));
   for (const Object& object : lookup.request.loaded) {
@@ -96,8 +97,6 @@ uint32_t major_in_use(Lookup& lookup) {
   }
   return needed;
 }
-
-}  // namespace
 
 Text kernel_version_in(Text text) {
   for (Text word : Split(before(text, "\n"), " \t\r")) {
@@ -162,7 +161,7 @@ bool wants_compat(Lookup& lookup) {
   bool any_exists = std::ranges::any_of(compat_directories(lookup), [&](const String& directory) {
     return any_copy(lookup, {Source::compat, directory}, [](const Copy&) { return true; });
   });
-  return any_exists && major_in_use(lookup) > cuda_known_to(engine, Version::parse(kernel_driver(engine))).major();
+  return any_exists && newest_cuda_in_use(lookup) > cuda_known_to(engine, Version::parse(kernel_driver(engine))).major();
 }
 
 // A stub has the real SONAME, and the words "stub library" are in the real driver. What a stub lacks
@@ -188,8 +187,8 @@ String check_driver(Lookup& lookup, const Copy& copy) {
   if (lookup.bound_to) return concat("does not match the loaded driver, ", expected);
   String reason = check_compat(lookup, copy, version);
   if (reason.empty() && copy.source == Source::compat && lookup.rule.word(Key::compat) != "yes" &&
-      cuda_known_to(lookup.engine, version).major() < major_in_use(lookup)) {
-    return concat("does not know CUDA ", decimal(major_in_use(lookup)), " either");
+      cuda_known_to(lookup.engine, version).major() < newest_cuda_in_use(lookup)) {
+    return concat("does not know CUDA ", decimal(newest_cuda_in_use(lookup)), " either");
   }
   return reason;
 }

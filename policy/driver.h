@@ -22,6 +22,9 @@ Version cuda_known_to(Engine& engine, const Version& driver);
 // The kernel branches that a forward-compatibility driver lists in its ELF note.
 std::optional<Vector<uint32_t>> compat_branches(Text note);
 
+// The newest CUDA major that the requester, a loaded library or the wheels have; 0 if none.
+uint32_t newest_cuda_in_use(Lookup& lookup);
+
 Vector<String> compat_directories(Lookup& lookup);
 // Whether forward-compatibility drivers come first for this request.
 bool wants_compat(Lookup& lookup);

@@ -120,6 +120,11 @@ bool go_together(const Rule& rule, Text name, const Rule& other_rule, Text other
          compare(LibraryName::parse(name).version.first(1), LibraryName::parse(other_name).version) == 0;
 }
 
+bool is_opened_by_its_family(const Rule& rule, Text name) {
+  const Setting* conflict = rule.last(Key::on_conflict);
+  return (conflict != nullptr && conflict->is_built_in() && conflict->value() == "refuse") || contains(name, "-builtins.so");
+}
+
 std::optional<Object> find_binding(Lookup& lookup) {
   Members members(lookup);
   std::span<const String> binders = lookup.rule.list(Key::bound_by);

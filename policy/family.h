@@ -9,6 +9,9 @@ namespace gpuaudit {
 // Whether two libraries, by their rules and names, must come from one release.
 bool go_together(const Rule& rule, Text name, const Rule& other_rule, Text other_name);
 
+// cuDNN and NVRTC open these themselves, so that no DT_NEEDED shows them.
+bool is_opened_by_its_family(const Rule& rule, Text name);
+
 // The loaded library that binds the family of a request.
 std::optional<Object> find_binding(Lookup& lookup);
 bool is_preloaded(Engine& engine, const Object& object);

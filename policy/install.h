@@ -9,6 +9,9 @@ namespace gpuaudit {
 inline constexpr Text kModuleName = "libgpuaudit.so";
 inline constexpr Text kShimName = "libgpuaudit_shim.so";
 
+// What `gpuaudit enable` writes. It sorts first, so that other .pth files do not run twice.
+inline constexpr Text kHookName = "00-gpuaudit.pth";
+
 // ld.so skips a longer entry of LD_AUDIT without a word.
 inline constexpr size_t kLongestAuditEntry = 254;
 

@@ -48,6 +48,7 @@ constexpr KeyInfo kKeys[] = {
     {"compat-gpus", Kind::words},
     {"no-compat-gpus", Kind::words},
     {"cuda-support", Kind::pairs},
+    {"locked", Kind::boolean},
     {"", Kind::sources},
 };
 static_assert(std::size(kKeys) == static_cast<size_t>(Key::prefer_first) + 1);

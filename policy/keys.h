@@ -10,7 +10,7 @@ enum class Key : uint8_t {
   prefer, use, deny, libraries, needed_by, program, if_exists, cross_major, on_conflict, compat,
   group, binding, bound_by, wheels, package, component, roots, root_directories, root_markers,
   directories, version_from, cuda_majors, cuda_string, data, site_tuned, stub_without,
-  compat_directories, compat_gpus, no_compat_gpus, cuda_support,
+  compat_directories, compat_gpus, no_compat_gpus, cuda_support, locked,
   prefer_first,  // GPUAUDIT_PREFER, which no file can name
 };
 

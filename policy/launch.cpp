@@ -10,6 +10,15 @@ namespace gpuaudit {
 constexpr Text kTritonVariable = "TRITON_LIBCUDA_PATH";
 constexpr Text kLinkerVariable = "LIBRARY_PATH";
 
+String with_module(Text auditors, Text module) {
+  Vector<Text> entries;
+  for (Text entry : list_entries(auditors)) {
+    if (!entry.empty()) add_once(entries, base_name(entry) == kModuleName ? module : entry);
+  }
+  add_once(entries, module);
+  return join(entries, ":");
+}
+
 String chosen_driver(Engine& engine, const Objects& loaded) {
   Decision decision = decide_at(engine, {kDriverName, loaded.front(), loaded}, Depth::shallow);
   return decision.chosen() != nullptr ? decision.chosen()->path : String();

@@ -54,7 +54,7 @@ struct Search {
     Disk& disk = engine.disk;
     const Directory& listing = disk.glance(directory);
     if (disk.holds(directory, "glibc-hwcaps")) {
-      for (const String& level : disk.expand(under(directory, "glibc-hwcaps/*"))) {
+      for (const String& level : disk.expand(directory, "glibc-hwcaps/*")) {
         if (disk.holds(level, name)) result.certain = false;
       }
     }

@@ -1,5 +1,6 @@
 #include "policy/messages.h"
 
+#include "policy/driver.h"
 #include "policy/evidence.h"
 #include "policy/family.h"
 #include "policy/fitness.h"
@@ -10,7 +11,7 @@
 
 namespace gpuaudit {
 
-static String copy_text(const Release& release, Text path) {
+String copy_text(const Release& release, Text path) {
   return release.known() ? concat(release_text(release), " at ", path) : String(path);
 }
 
@@ -38,7 +39,9 @@ String conflict_message(Lookup& lookup, const Copy& stranger) {
 String install_command(Lookup& lookup) {
   uint32_t major = cuda_major_of_name(lookup.rule, lookup.name);
   if (major == 0 && lookup.rule.group == "cuda") major = cuda_major_of_user(lookup.engine, lookup.request.requester);
-  String package = package_to_install(lookup.rule, major);
+  if (major == 0 && lookup.rule.group == "cuda") major = newest_cuda_in_use(lookup);
+  // With nothing to go by, the major for which every wheel exists.
+  String package = package_to_install(lookup.rule, major != 0 ? major : 12);
   if (package.empty()) return {};
   // cuDNN 8 and 9 share a wheel's name.
   bool name_fixes_it = cuda_major_of_name(lookup.rule, lookup.name) != 0 && major < 13;
@@ -47,10 +50,10 @@ String install_command(Lookup& lookup) {
   if (!name_fixes_it && version_is_soname && lookup.wanted.version.known()) {
     package += concat("==", decimal(lookup.wanted.version.major()), ".*");
   }
-  return concat("pip install ", shell_quoted(package), contains(package, "XX") ? " (XX is the CUDA major)" : "");
+  return concat("pip install ", shell_quoted(package));
 }
 
-String missing_message(Lookup& lookup) {
+String what_exists_instead(Lookup& lookup) {
   Vector<String> present;
   Version wanted = lookup.wanted.version;
   // Without a version, the search lists every major.
@@ -65,8 +68,11 @@ String missing_message(Lookup& lookup) {
     String reason = why_unfit(lookup, copy);
     present.push_back(concat(copy.path(), " (", reason.empty() ? "in no preferred source" : reason.view(), ")"));
   }
-  String text = concat(lookup.name, ", which ", lookup.request.requester.path, " needs, was not found. ");
-  text += present.empty() ? String("No other version is installed.") : concat("There is only ", join(present, ", "), ".");
+  return present.empty() ? String("No other version is installed.") : concat("There is only ", join(present, ", "), ".");
+}
+
+String missing_message(Lookup& lookup) {
+  String text = concat(lookup.name, ", which ", lookup.request.requester.path, " needs, was not found. ", what_exists_instead(lookup));
   if (String command = install_command(lookup); !command.empty()) text += concat(" A wheel has it: ", command);
   if (lookup.rule.group == "driver") text += " It is part of NVIDIA's driver.";
   return text;
@@ -80,7 +86,8 @@ String overridden_message(Lookup& lookup, const Copy& chosen) {
 }
 
 String unusable_message(const Lookup& lookup, Text path, Text reason) {
-  return concat(lookup.rule.action->origin(), ": cannot use ", path, " for ", lookup.name, ": ", reason);
+  return concat(lookup.rule.action->origin(), ": cannot use ", path, " for ", lookup.name, ": ", reason,
+                is_locked(*lookup.rule.section) ? kLockAgain : "");
 }
 
 Text standing_name(Standing standing) {

@@ -107,7 +107,7 @@ Vector<String> wheel_directories(Engine& engine, const Rule& rule, Text root) {
         (!disk.holds(root, top) || (!second.empty() && !disk.holds(under(root, top), second)))) {
       continue;
     }
-    for (const String& directory : disk.expand(under(root, *pattern))) directories.push_back(directory);
+    for (const String& directory : disk.expand(root, *pattern)) directories.push_back(directory);
   }
   return directories;
 }
@@ -194,7 +194,7 @@ String package_to_install(const Rule& rule, uint32_t cuda_major) {
     return without_major(folded(packages.back()));
   }
   Text package = packages.front();
-  if (cuda_major == 0 || !contains(package, kAnyMajor)) return package;
+  if (!contains(package, kAnyMajor)) return package;
   return concat(before(package, kAnyMajor), "-cu", decimal(cuda_major), after(package, kAnyMajor));
 }
 

@@ -35,7 +35,7 @@ std::optional<Distribution> wheel_of(Engine& engine, const Rule& rule, const Map
 // version.py. `group` is "cuda" or "rocm".
 Version built_for(Engine& engine, Text directory, Text group);
 
-// The name to give pip; `cuda_major` may be 0.
+// The name to give pip.
 String package_to_install(const Rule& rule, uint32_t cuda_major);
 
 }  // namespace gpuaudit

@@ -73,7 +73,7 @@ String library_version(Disk& disk, const Interpreter& interpreter) {
     bool threaded = !disk.holds(lib, name) && disk.holds(lib, concat(name, "t"));
     return threaded ? concat(interpreter.version, "t") : interpreter.version;
   }
-  for (const String& directory : disk.expand(under(lib, "python*.*"))) {
+  for (const String& directory : disk.expand(lib, "python*.*")) {
     if (disk.link_target(directory).empty()) return minor_version(after(base_name(directory), "python"));
   }
   return {};

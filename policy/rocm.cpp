@@ -71,7 +71,7 @@ String data_directory(Engine& engine, const Rule& rule, const MappedFile& file) 
   String real = engine.disk.follow(file.object.path);
   for (const String& pattern : rule.list(Key::data)) {
     for (Text beside : {parent(real), parent(file.object.path)}) {
-      for (const String& directory : engine.disk.expand(under(beside, pattern))) {
+      for (const String& directory : engine.disk.expand(beside, pattern)) {
         if (Disk::exists(directory)) return directory;
       }
     }

@@ -88,6 +88,12 @@ bool matches_any(std::span<const String> globs, Text text) {
   return std::ranges::any_of(globs, [&](const String& glob) { return matches_glob(glob, text); });
 }
 
+bool is_locked(const Section& section) {
+  return std::ranges::any_of(section.settings, [](const Setting& setting) {
+    return setting.key == Key::locked && setting.value() == "yes";
+  });
+}
+
 bool may_have_rule(const Policy& policy, Text library) {
   return std::ranges::any_of(policy.sections,
                              [&](const Section& section) { return names(section, library); }) &&

@@ -51,6 +51,8 @@ bool may_have_rule(const Policy& policy, Text library);
 Text family_of(const Policy& policy, Text library);
 Vector<Text> family_names(const Policy& policy);
 
+// Whether `gpuaudit lock` wrote it.
+bool is_locked(const Section& section);
 bool matches_any(std::span<const String> globs, Text text);
 
 }  // namespace gpuaudit

@@ -96,8 +96,6 @@ Vector<Failure> failures_with(Lookup& lookup, const MappedFile& file, bool every
 Simulation::Simulation(Engine& engine, const Objects& start, std::optional<Depth> depth)
     : loaded(start), engine_(engine), depth_(depth) {}
 
-Simulation::~Simulation() = default;
-
 size_t Simulation::add(const Object& object, Text name) {
   size_t index = std::ranges::find(loaded, object.path, &Object::path) - loaded.begin();
   if (index == loaded.size()) loaded.push_back(object);

@@ -20,7 +20,6 @@ class Simulation {
  public:
   // Without a depth, no policy applies.
   Simulation(Engine& engine, const Objects& start, std::optional<Depth> depth);
-  ~Simulation();
 
   // Returns its index, which is an earlier one if the file is loaded already.
   size_t add(const Object& object, Text name);

@@ -48,12 +48,15 @@ bool any_copy_in_each(Lookup& lookup, const Vector<String>& patterns, Source sou
   return false;
 }
 
-Vector<String> directories_of_root(const Rule& rule, Disk& disk, Text root) {
-  Vector<String> directories;
-  for (Text directory : rule.all(Key::root_directories)) {
-    if (disk.holds(root, before(directory, "/"))) directories.push_back(under(root, directory));
+bool any_copy_in_root(Lookup& lookup, Text root, Source source, Visitor<Copy> visit) {
+  Disk& disk = lookup.engine.disk;
+  for (Text pattern : lookup.rule.all(Key::root_directories)) {
+    if (!disk.holds(root, before(pattern, "/"))) continue;
+    for (const String& directory : disk.expand(root, pattern)) {
+      if (any_copy_in(lookup, directory, source, visit)) return true;
+    }
   }
-  return directories;
+  return false;
 }
 
 bool any_in_wheels(Lookup& lookup, Visitor<Copy> visit) {
@@ -92,7 +95,7 @@ bool any_in_conda(Lookup& lookup, Visitor<Copy> visit) {
   Text prefix = lookup.engine.conda_prefix();
   return !prefix.empty() &&
          (any_copy_in(lookup, under(prefix, "lib"), Source::conda, visit) ||
-          any_copy_in_each(lookup, directories_of_root(lookup.rule, lookup.engine.disk, prefix), Source::conda, visit));
+          any_copy_in_root(lookup, prefix, Source::conda, visit));
 }
 
 bool belongs_to_conda(Engine& engine, Text directory) {
@@ -136,9 +139,7 @@ bool any_in_system(Lookup& lookup, Visitor<Copy> visit) {
   if (any_on_library_path(lookup, visit)) return true;
   for (const String& pattern : lookup.rule.paths(Key::roots, environment)) {
     for (const String& root : engine.disk.expand(engine.disk.tidy(pattern))) {
-      if (any_copy_in_each(lookup, directories_of_root(lookup.rule, engine.disk, root), Source::system, visit)) {
-        return true;
-      }
+      if (any_copy_in_root(lookup, root, Source::system, visit)) return true;
     }
   }
   const Vector<String>& defaults = default_directories(engine);

@@ -18,6 +18,10 @@ const link_map* own_map() {
   return map;
 }
 
+String module_beside_shim(Disk& disk) {
+  return under(parent(disk.follow(under(current_directory(), name_of(own_map())))), kModuleName);
+}
+
 namespace {
 
 // The shim leaves LD_PRELOAD for good: children get the module, and a sanitizer would refuse it.
@@ -42,8 +46,7 @@ void hand_over(Disk& disk, Environment environment, Text module) {
 void prepare() {
   Disk disk;
   Environment environment(start.environment);
-  Text path = name_of(own_map());
-  String module = under(parent(disk.follow(is_absolute(path) ? String(path) : under(current_directory(), path))), kModuleName);
+  String module = module_beside_shim(disk);
   hand_over(disk, environment, module);
   String link = link_directory(module);
   DriverDirectories set = driver_directories_in(environment.get("LIBRARY_PATH"), link);

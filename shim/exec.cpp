@@ -11,20 +11,6 @@
 namespace gpuaudit {
 namespace {
 
-// It uses only the shell's built-in commands, as the environment may be empty. The heading stays
-// first, for those who skip it.
-constexpr char kScript[] = R"(
-real=$1 lines=$2 all= newline='
-'
-case $real in */*) ;; *) real= ;; esac
-[ -x "$real" ] || real=$(PATH=$PATH:/sbin:/usr/sbin; command -v ldconfig)
-[ -z "$real" ] || all=$("$real" -p 2>/dev/null)
-count=${all%% *}
-case $count in '' | *[!0-9]*) count=0 ;; esac
-printf '%s libs found in cache `/etc/ld.so.cache'\''\n%s' $((count + 2)) "$lines"
-case $all in *"$newline"*) printf '%s\n' "${all#*"$newline"}" ;; esac
-)";
-
 bool prints_cache(const char* path, char* const* arguments) {
   if (extra_ldconfig_lines == nullptr || path == nullptr || arguments == nullptr) return false;
   if (base_name(path) != "ldconfig" && base_name(path) != "ldconfig.real") return false;
@@ -42,7 +28,7 @@ Function* next(Text name) {
 template <typename Start>
 int start_program(const char* path, char* const* arguments, Start start) {
   if (prints_cache(path, arguments)) {
-    const char* shell[] = {"sh", "-c", kScript, "ldconfig", path, extra_ldconfig_lines, nullptr};
+    const char* shell[] = {"sh", "-c", kLdconfigScript, "ldconfig", path, extra_ldconfig_lines, nullptr};
     if (start("/bin/sh", const_cast<char* const*>(shell)) == 0) return 0;
   }
   return start(path, arguments);

@@ -1,8 +1,5 @@
 find_package(GTest CONFIG)
 require_found(GTest_FOUND GoogleTest libgmock-dev gmock)
-require_header(LIBELF_HEADERS gelf.h libelf-dev elfutils)
-require_library(LIBELF_ARCHIVE libelf.a libelf-dev elfutils)
-require_library(ZLIB_ARCHIVE libz.a zlib1g-dev zlib)
 include(GoogleTest)
 
 find_program(TEST_BWRAP bwrap)
@@ -18,13 +15,13 @@ target_compile_definitions(test_options INTERFACE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}" TEST_CC="${CMAKE_C_COMPILER}"
   TEST_BWRAP="${TEST_BWRAP}" TEST_PYTHON="${TEST_PYTHON}" TEST_QEMU="${TEST_QEMU}"
   TEST_CROSS_CC="${TEST_CROSS_CC}" GPUAUDIT_VERSION="${PROJECT_VERSION}")
-target_include_directories(test_options SYSTEM INTERFACE ${LIBELF_HEADERS})
+target_include_directories(test_options SYSTEM INTERFACE ${LIBELF_HEADERS} ${JSON_HEADERS})
 target_link_libraries(test_options INTERFACE engine_headers GTest::gmock_main)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC test_options ${CMAKE_DL_LIBS})
-target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <filesystem> <map> <random> <regex>)
+target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem> <map> <random> <regex>)
 
 # Every .cpp of a folder, compiled once. Suites whose names start with Full need the large downloads.
 function(add_test_objects folder)
@@ -36,7 +33,7 @@ endfunction()
 
 function(add_test_program name folder)
   add_executable(${name}_tests)
-  target_link_libraries(${name}_tests PRIVATE ${folder}_objects ${ARGN} ${LIBELF_ARCHIVE} ${ZLIB_ARCHIVE})
+  target_link_libraries(${name}_tests PRIVATE ${folder}_objects ${ARGN} static_libelf)
   add_dependencies(${name}_tests gpuaudit)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                        PROPERTIES TIMEOUT 3000)

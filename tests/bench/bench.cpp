@@ -4,7 +4,7 @@
 
 namespace test {
 
-std::vector<double> race(const Machine& machine, const std::string& work, int rounds, const std::vector<Entrant>& entrants) {
+void race(const Machine& machine, const std::string& work, int rounds, const std::vector<Entrant>& entrants) {
   Words words{"/opt/gpuaudit/tests/race", std::to_string(rounds)};
   for (const Entrant& entrant : entrants) words = words + Words{"--"} + entrant.command;
   Output output = machine.without_gpuaudit().run(words);
@@ -18,7 +18,6 @@ std::vector<double> race(const Machine& machine, const std::string& work, int ro
     double spread = (std::stod(quartiles.at(2)) - std::stod(quartiles.at(0))) / 2;
     std::printf("  %-42s %11.1f us  +-%4.1f%%  %7.3f\n", label.c_str(), medians.back(), 100 * spread / medians.back(), medians.back() / medians[0]);
   }
-  return medians;
 }
 
 void report(const std::string& work, const std::string& label, double value, const std::string& unit, double baseline) {

@@ -14,8 +14,8 @@ struct Entrant {
   Words command;  // variables first
 };
 
-// Prints each entrant's median and spread, and its ratio to the first. Returns the medians.
-std::vector<double> race(const Machine& machine, const std::string& work, int rounds, const std::vector<Entrant>& entrants);
+// Prints each entrant's median and spread, and its ratio to the first.
+void race(const Machine& machine, const std::string& work, int rounds, const std::vector<Entrant>& entrants);
 
 // Prints a counted quantity beside its baseline.
 void report(const std::string& work, const std::string& label, double value, const std::string& unit, double baseline);

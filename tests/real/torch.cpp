@@ -1,6 +1,7 @@
 // Real CUDA builds of torch, judged by /proc/self/maps.
 #include <set>
 
+#include "tests/scenarios/doctor.h"
 #include "tests/support/vendors.h"
 
 namespace test {
@@ -15,8 +16,13 @@ struct FullTorch : testing::TestWithParam<Release> {
   Machine machine = machine_with("torch==" + GetParam().version);
   std::string toolkit = install_toolkit(machine, GetParam().toolkit, GetParam().toolkit_packages);
 
-  static Output import_torch(const Machine& where) {
-    return where.run({kPython, "-W", "ignore", "-c", kAsk + "import torch\nprint(*mapped('libcu'), *mapped('libnv'), *mapped('libnccl'), sep='\\n')"});
+  void add_package() {
+    install_package(machine, "/extra");
+    machine.set_env("PYTHONPATH", "/extra");
+  }
+
+  static Output import_torch(const Machine& where, const std::string& first = "") {
+    return where.run({kPython, "-W", "ignore", "-c", kAsk + first + "import torch\nprint(*mapped('libcu'), *mapped('libnv'), *mapped('libnccl'), sep='\\n')"});
   }
 
   static bool is_all_from_the_wheels(const Output& output) {
@@ -51,6 +57,26 @@ TEST_P(FullTorch, ImportsWithItsWheelsSplitOverLibAndLib64) {
   machine.library(toolkit + "/libnvToolsExt.so.1", "libnvToolsExt.so.1");
   machine.ldconfig({toolkit});
   expect_mended();
+}
+
+TEST_P(FullTorch, IsHealthyToDoctor) { expect_healthy(machine); }
+
+TEST_P(FullTorch, IsMendedByActivatingARunningInterpreter) {
+  add_package();
+  Output output = import_torch(machine.without_gpuaudit().with_env(kLlp, toolkit), "import gpuaudit, io, contextlib\nwith contextlib.redirect_stdout(io.StringIO()): gpuaudit.activate()\n");
+  EXPECT_TRUE(is_all_from_the_wheels(output)) << output;
+}
+
+TEST_P(FullTorch, GetsNewCompileWorkersOnActivation) {
+  add_package();
+  install_driver(machine, "/usr/lib64-nvidia");
+  machine.write("/job.py", R"(
+import os, gpuaudit
+from torch._inductor.async_compile import AsyncCompile
+def ask_worker(): print(AsyncCompile.process_pool().submit(os.getenv, "TRITON_LIBCUDA_PATH").result(), flush=True)
+ask_worker(), gpuaudit.activate(), ask_worker())");
+  Output output = machine.without_gpuaudit().with_env("TORCHINDUCTOR_COMPILE_THREADS", "2").run({kPython, "-W", "ignore", "/job.py"});
+  EXPECT_THAT(output.out, AllOf(testing::StartsWith("None\ngpuaudit: active"), testing::EndsWith("\n/usr/lib64-nvidia\n"))) << output;
 }
 
 INSTANTIATE_TEST_SUITE_P(Full, FullTorch,

@@ -36,6 +36,22 @@ TEST_P(RealTriton, BuildsItsLauncherInSingularitysDirectory) {
   EXPECT_THAT(build_launcher(machine), Prints(bound.path + "\n"));
 }
 
+TEST_P(RealTriton, WorksInTheSameProcessAfterFailingAndActivating) {
+  install_package(machine);
+  machine.unset_env("LD_AUDIT").set_env("TRITON_CACHE_DIR", "/tmp/cache");
+  for (const char* library_path : {"", "/usr/lib64-nvidia"}) {
+    fs::remove_all(machine.outside("/tmp/cache"));
+    Output output = machine.with_env(kLlp, library_path).python(read_file(kSource / "tests/real/triton_launcher.py") + R"(
+try: build_launcher()
+except Exception: print("failed")
+import gpuaudit
+gpuaudit.activate()
+build_launcher())");
+    EXPECT_EQ(output.status, 0) << output;
+    EXPECT_EQ(output.out.starts_with("failed\ngpuaudit: active"), *library_path == '\0' || GetParam() != "3.9.0") << output;
+  }
+}
+
 std::string release_name(const testing::TestParamInfo<std::string>& info) {
   Words fields = split(info.param, '.');
   return "v" + fields.at(0) + "_" + fields.at(1);

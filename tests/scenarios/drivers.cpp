@@ -28,6 +28,14 @@ TEST(Driver, IsFoundInEveryKnownDirectory) {
   }
 }
 
+TEST(Driver, ThatIsMissingEarnsAWarningOnlyWhereThereIsAGpu) {
+  Machine machine;
+  Library provider = machine.package("ext").add(Lib("libprovider.so").needs(kCuda));
+  EXPECT_THAT(machine.dlopen(provider), AllOf(Fails("cannot open"), IsQuiet()));
+  machine.kernel_module("535.104.05");
+  EXPECT_THAT(machine.dlopen(provider), WarnsOnce({"part of NVIDIA's driver"}));
+}
+
 TEST(Driver, WinsOverAStubThatComesFirst) {
   Machine machine;
   Library stub = machine.library("/usr/local/cuda/lib64/stubs/libcuda.so", Lib(kCuda));

@@ -44,4 +44,34 @@ std::string busy_library_path(const Machine& machine, const std::string& root, i
   return path;
 }
 
+Job::Job() {
+  script = "import ctypes, os\nos.access('/begin', 0)\n";
+  for (const std::string& name : twelve_wheels(machine)) script += "ctypes.CDLL('" + name + "')\n";
+  script += "os.access('/end', 0)\n";
+  machine.set_env(kLlp, busy_library_path(machine, "/modules", 30) + ":" + wheel_path(machine));
+}
+
+PathCalls Job::count(const Words& variables, bool whole) const {
+  Words command{"strace", "-e", "trace=%file"};
+  for (const std::string& variable : variables) command = command + Words{"-E", variable};
+  Output output = machine.run(command + Words{kPython, "-c", script});
+  if (output.status != 0) throw std::runtime_error(output.err);
+  std::string trace = output.err;
+  if (!whole) trace = trace.substr(0, trace.find("access(\"/end\"")).substr(trace.find('\n', trace.find("access(\"/begin\"")));
+  PathCalls calls;
+  for (const std::string& line : split(trace, '\n')) {
+    // An empty path means a descriptor.
+    if (line.find('"') == std::string::npos || line.find(", \"\", ") != std::string::npos || line.starts_with("getcwd")) continue;
+    calls.all++;
+    calls.failed += line.find(" = -1 ") != std::string::npos ? 1 : 0;
+  }
+  return calls;
+}
+
+PathCalls Job::count_locked(bool whole) const {
+  Output output = machine.run({kCommand, "lock", "-o", "/tmp/job.lock", "--", kPython, "-c", script});
+  if (output.status != 0) throw std::runtime_error(output.err);
+  return count({"LD_AUDIT=" + kModule, "GPUAUDIT_POLICY=/tmp/job.lock"}, whole);
+}
+
 }  // namespace test

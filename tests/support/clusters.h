@@ -12,4 +12,20 @@ std::string wheel_path(const Machine& machine, const std::string& site = kSite);
 // Makes folders with other libraries in them, as environment modules add, and returns their list.
 std::string busy_library_path(const Machine& machine, const std::string& root, int count);
 
+struct PathCalls {
+  int all = 0, failed = 0;
+};
+
+// A real interpreter that opens the twelve by name. They are on LD_LIBRARY_PATH, behind 30 folders.
+struct Job {
+  Job();
+
+  // The system calls with a path that the loads make, or with `whole` the entire process, by strace.
+  PathCalls count(const Words& variables, bool whole = false) const;
+  PathCalls count_locked(bool whole = false) const;
+
+  Machine machine = Machine::with_real_programs().without_gpuaudit();
+  std::string script;
+};
+
 }  // namespace test

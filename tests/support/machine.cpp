@@ -1,5 +1,6 @@
 #include "tests/support/machine.h"
 
+#include <nlohmann/json.hpp>
 #include <regex>
 
 namespace test {
@@ -83,6 +84,8 @@ Library Machine::place(const std::string& path, const fs::path& real_file) const
 }
 
 Library Machine::library(const std::string& path, const Lib& lib) const {
+  Words& needs = (*needs_)[path] = {};
+  for (const Lib::Need& need : lib.needed) needs.push_back(need.name);
   return place(path, build_library(glibc_.compiler, lib));
 }
 
@@ -134,6 +137,39 @@ Output Machine::run(const Words& command, const std::string& input) const {
   Output output = execute(words + sandbox_options + Words{"--"} + glibc_.emulator + command, input);
   if (output.err.starts_with("bwrap: ") && output.err.find("execvp") == std::string::npos) {
     throw std::runtime_error(output.err);
+  }
+  return output;
+}
+
+void Machine::check_explanation(const std::string& name, const std::string& needed_by, const Output& output) const {
+  Words options = program_.find("python") != std::string::npos ? Words{"--python", program_} : Words{"--needed-by", program_};
+  if (!needed_by.empty() && options[0] != "--python") return;
+  if (!needed_by.empty()) options = options + Words{"--needed-by", needed_by};
+  Output explained = run(Words{kCommand, "explain", name, "--json"} + options);
+  // The command refuses a bad policy, which the module only steps over.
+  if (explained.status == 2 && run({kCommand, "check"}).status == 2) return;
+  if (explained.status == 2 && output.status != 0 && explained.err.find("unknown library") != std::string::npos) return;
+  ASSERT_LT(explained.status, 2) << explained;
+  nlohmann::json library = nlohmann::json::parse(explained.out).at("libraries").at(0);
+  if (library["loads"].is_null()) {
+    EXPECT_TRUE(output.status != 0 || library["unaided"]["certain"] == false) << "explain says that nothing loads\n" << explained << output;
+  } else if (output.status == 0) {
+    // The probe gives the real path, on this machine's file system.
+    Words real = loaded_files(without_gpuaudit().probe({"real", library["loads"]}));
+    EXPECT_THAT(loaded_files(output), testing::Contains(real.at(0))) << "explain names another file\n" << explained;
+  }
+}
+
+Output Machine::dlopen(const std::string& name) const {
+  Output output = probe({"open", name});
+  auto audit = environment_.find("LD_AUDIT");
+  if (audit == environment_.end() || audit->second != kModule || !glibc_.emulator.empty() ||
+      environment_.contains("GPUAUDIT_DISABLE") || environment_.contains("GPUAUDIT_LOG_FILE")) {
+    return output;
+  }
+  check_explanation(name, "", output);
+  if (output.status == 0 && std::ranges::count(loaded_files(output), name) > 0) {
+    for (const std::string& need : (*needs_)[name]) check_explanation(need, name, output);
   }
   return output;
 }

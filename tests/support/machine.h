@@ -98,7 +98,8 @@ class Machine {
   Output python(const std::string& script) const { return run({kPython, "-c", script}); }
   // See probe.c for the steps.
   Output probe(const Words& steps) const;
-  Output dlopen(const std::string& name) const { return probe({"open", name}); }
+  // Under gpuaudit, this also checks that `gpuaudit explain` names the files that were loaded.
+  Output dlopen(const std::string& name) const;
   Output dlopen(const Library& library) const { return dlopen(library.path); }
 
   const Glibc& libc() const { return glibc_; }
@@ -110,8 +111,11 @@ class Machine {
   Words sandbox_options;
 
  private:
+  void check_explanation(const std::string& name, const std::string& needed_by, const Output& output) const;
+
   Glibc glibc_;
   std::shared_ptr<TemporaryDirectory> root_ = std::make_shared<TemporaryDirectory>();
+  std::shared_ptr<std::map<std::string, Words>> needs_ = std::make_shared<std::map<std::string, Words>>();
   std::map<std::string, std::string> environment_;
   std::string program_ = kPython;
 };

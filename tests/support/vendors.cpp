@@ -34,6 +34,13 @@ Library install_driver(const Machine& machine, const std::string& directory, con
   return machine.place(directory + "/" + file.filename().string(), file);
 }
 
+void install_package(const Machine& machine, const std::string& site) {
+  place_tree(machine, kSource / "python/gpuaudit", site + "/gpuaudit");
+  machine.place(site + "/gpuaudit/bin/gpuaudit", kBuild / "gpuaudit");
+  for (std::string name : {"libgpuaudit.so", "libgpuaudit_shim.so"}) machine.place(site + "/gpuaudit/lib/" + name, kBuild / name);
+  machine.place(site + "/gpuaudit/lib/gpuaudit/link/libcuda.so", kBuild / "link/libcuda.so");
+}
+
 Machine machine_with(const std::string& requirements) {
   Machine machine = Machine::with_real_programs();
   machine.mount(kSite, download("pypi-all:" + requirements));

@@ -16,6 +16,9 @@ Library install_driver(const Machine& machine, const std::string& directory, con
 // A machine whose environment is these wheels with all their dependencies.
 Machine machine_with(const std::string& requirements);
 
+// gpuaudit's Python package, as its wheel lays it out.
+void install_package(const Machine& machine, const std::string& site = kSite);
+
 // Python that defines number(library, function), which returns what the function stores in an int,
 // and mapped(part), which lists the mapped files with that in their names.
 inline const std::string kAsk = R"(

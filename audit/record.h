@@ -1,0 +1,17 @@
+// With GPUAUDIT_RECORD set to a directory, each process notes there what it loads under a rule, for
+// `gpuaudit doctor -- COMMAND` and `gpuaudit lock`. policy/record.h has the format.
+#pragma once
+
+#include "audit/session.h"
+#include "policy/record.h"
+
+namespace gpuaudit {
+
+inline bool is_recording(const Session& session) {
+  return !session.process.environment.get(kRecordVariable).empty();
+}
+
+// At once, so that a crash loses nothing.
+void record_load(const Session& session, Text name, Text path, const Objects& loaded);
+
+}  // namespace gpuaudit

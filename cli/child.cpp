@@ -1,0 +1,116 @@
+#include "cli/child.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "policy/paths.h"
+#include "policy/record.h"
+
+namespace gpuaudit {
+namespace {
+
+volatile pid_t running = 0;
+
+// `output` becomes the child's standard output.
+pid_t start(const Words& command, const Environment& environment, int output) {
+  std::fflush(stdout);
+  pid_t child = fork();
+  if (child < 0) throw UsageError(concat("cannot start a process: ", std::strerror(errno)));
+  if (child > 0) return child;
+  dup2(output, STDOUT_FILENO);
+  _exit(execute(command, environment));
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+// The terminal's signals reach the child by themselves; a scheduler's are passed on. Either way the
+// report comes afterwards.
+int wait_through_signals(pid_t child) {
+  running = child;
+  using Handler = void (*)(int);
+  const std::array signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+  std::array<Handler, signals.size()> before{};
+  for (size_t i = 0; i < signals.size(); i++) {
+    Handler forward = [](int signal) { kill(running, signal); };
+    before.at(i) = std::signal(signals.at(i), i < 2 ? SIG_IGN : forward);
+  }
+  int status = wait_for(child);
+  for (size_t i = 0; i < signals.size(); i++) std::signal(signals.at(i), before.at(i));
+  return status;
+}
+
+void read_loads(Text file, Text text, Vector<Load>& loads) {
+  Vector<String> fields;
+  // What follows the last end of a field is nothing, or was cut short.
+  for (Text field : Split(text.substr(0, text.rfind('\0')), kFieldEnd)) {
+    if (!field.empty()) {
+      fields.push_back(field);
+      continue;
+    }
+    if (fields.size() >= 3) loads.push_back({file, fields[0], fields[1], fields[2], {fields.begin() + 3, fields.end()}});
+    fields.clear();
+  }
+}
+
+struct RecordFolder {
+  explicit RecordFolder(Text directory) : path(under(directory, ".gpuaudit-XXXXXX")) {
+    if (mkdtemp(path.data()) == nullptr) {
+      throw UsageError(concat("cannot write in ", printable(directory), ": ", std::strerror(errno)));
+    }
+  }
+  RecordFolder(const RecordFolder&) = delete;
+  RecordFolder& operator=(const RecordFolder&) = delete;
+  ~RecordFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path.view(), ignored);
+  }
+
+  String path;
+};
+
+}  // namespace
+
+String ask_python(Text python, Text script) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw UsageError("no free file descriptor");
+  // Without -I, the working directory could supply the modules that the script imports.
+  pid_t child = start({std::string(python), "-I", "-c", std::string(script)}, this_process().environment, ends[1]);
+  close(ends[1]);
+  String output;
+  std::array<char, 4096> buffer{};
+  for (ssize_t size = 0; (size = read(ends[0], buffer.data(), buffer.size())) > 0;) output += Text(buffer.data(), size);
+  close(ends[0]);
+  if (wait_for(child) != 0 || !output.view().ends_with('\n')) {
+    throw UsageError(concat(printable(python), " does not run as a Python 3 interpreter"));
+  }
+  output.pop_back();
+  // A sitecustomize may have printed something first.
+  return output.view().substr(output.view().rfind('\n') + 1);
+}
+
+Recording record_command(const Words& command, LaunchOptions options, Text directory, bool output_to_stderr) {
+  RecordFolder folder(directory);
+  options.record = folder.path;
+  int status = wait_through_signals(start(command, launch_environment(options), output_to_stderr ? STDERR_FILENO : STDOUT_FILENO));
+  Recording recording;
+  recording.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  recording.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  Disk disk;
+  for (const Directory::Entry& entry : disk.list(folder.path).entries) {
+    read_loads(entry.name, disk.map(under(folder.path, entry.name)).bytes, recording.loads);
+    disk.release();
+  }
+  return recording;
+}
+
+}  // namespace gpuaudit

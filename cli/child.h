@@ -1,0 +1,27 @@
+// Running other programs and waiting for them.
+#pragma once
+
+#include "cli/launch_environment.h"
+
+namespace gpuaudit {
+
+// What an interpreter prints for a script, without the last newline. Throws if it fails.
+String ask_python(Text python, Text script);
+
+struct Load {
+  String process;  // HOST-PID
+  String program, name, path;
+  // Everything with a rule that was loaded at that moment, `path` included.
+  Vector<String> alongside;
+};
+
+struct Recording {
+  int status = 0;  // as a shell gives it
+  int signal = 0;
+  Vector<Load> loads;
+};
+
+// Runs a command under the module, which notes its loads in a temporary folder in `directory`.
+Recording record_command(const Words& command, LaunchOptions options, Text directory, bool output_to_stderr);
+
+}  // namespace gpuaudit

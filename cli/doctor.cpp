@@ -1,0 +1,89 @@
+#include "cli/commands.h"
+#include "cli/doctor/checks.h"
+#include "policy/install.h"
+
+namespace gpuaudit {
+namespace {
+
+void add_usage_error(Report& report, Text id, Text message, Text fix = {}) {
+  tell(message);
+  report.has_usage_error = true;
+  report.add({id, Severity::problem, message, {}, false, fix});
+}
+
+bool is_active(Subject& subject) {
+  Environment environment = this_process().environment;
+  if (Options::read(environment).disabled) return false;
+  auto is_module = [](Text entry) { return base_name(entry) == kModuleName && (!contains(entry, "/") || contains(entry, "$") || Disk::exists(entry)); };
+  return std::ranges::any_of(list_entries(environment.get("LD_AUDIT")), is_module) ||
+         contains(environment.get("LD_PRELOAD"), kShimName) ||
+         std::ranges::any_of(subject.engine.roots(), [](const String& root) { return Disk::exists(under(root, kHookName)); });
+}
+
+void check_policy(const Engine& engine, Report& report) {
+  for (const Vector<String>* errors : {&engine.options.errors, &engine.policy.errors}) {
+    for (const String& error : *errors) add_usage_error(report, "bad-policy", error, "gpuaudit check");
+  }
+  for (const String& warning : engine.policy.warnings) report.add({"bad-policy", Severity::warning, warning});
+}
+
+void check_environment(Subject& subject, Report& report) {
+  Progress progress;
+  Vector<Package> packages = scan_packages(subject, progress, report);
+  list_packages(subject, packages, report);
+  check_drivers(subject, packages, report);
+  check_wheels(subject, packages, report);
+  check_graph(subject, packages, progress, report);
+  check_runtime(subject, report);
+}
+
+}  // namespace
+
+int doctor_command(const ReportOptions& options, const Words& command) {
+  if (options.observe && command.empty()) throw UsageError("--observe needs a command: gpuaudit doctor --observe -- COMMAND...");
+  if (options.pid != 0 && !command.empty()) throw UsageError("give either --pid or a command");
+  bool is_live = options.pid != 0 || !command.empty();
+  Report report;
+  String python;
+  try {
+    if (!is_live || !options.python.empty()) python = find_python(options.python);
+  } catch (const UsageError& error) {
+    add_usage_error(report, "no-interpreter", error.what());
+  }
+  Recording recording;
+  if (!command.empty()) {
+    LaunchOptions launch;
+    launch.observe = options.observe;
+    Process process = this_process();
+    Text temporary = process.environment.get("TMPDIR");
+    // JSON has standard output to itself.
+    recording = record_command(command, launch, is_absolute(temporary) ? temporary : "/tmp", options.json);
+  }
+
+  Subject subject(python);
+  report.active = command.empty() ? is_active(subject) : !options.observe;
+  check_policy(subject.engine, report);
+  list_machine(subject, report);
+  if (!command.empty()) {
+    inspect_recording(subject, recording, report);
+  } else if (options.pid == 0) {
+    if (python.empty() && options.python.empty()) report.add({"no-interpreter", Severity::note, "There is no python on PATH, so only the machine was looked at."});
+    check_environment(subject, report);
+  } else if (Disk::exists(concat("/proc/", decimal(options.pid)))) {
+    inspect_process(subject, options.pid, report);
+  } else {
+    add_usage_error(report, "no-process", concat("there is no process ", decimal(options.pid)));
+  }
+
+  report.sort();
+  bool has_problem = std::ranges::any_of(report.findings, [&](const Finding& finding) { return report.counts(finding); });
+  int status = report.has_usage_error ? kBadUsage : has_problem ? kProblemFound : kFine;
+  if (options.json) {
+    print_report_json(report, status);
+  } else {
+    print_report(report);
+  }
+  return status;
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,96 @@
+// What is installed.
+#include "cli/doctor/checks.h"
+#include "policy/driver.h"
+#include "policy/evidence.h"
+#include "policy/launch.h"
+#include "policy/rocm.h"
+#include "policy/toolkit.h"
+
+namespace gpuaudit {
+namespace {
+
+String version_of(Engine& engine, Text path) {
+  return release_of(engine, engine.rule_for(base_name(path), {}), engine.disk.map(path)).version.text();
+}
+
+void list_gpus(Engine& engine, Report& report) {
+  Map<size_t> counts;
+  for (const String& model : nvidia_gpus(engine)) counts[model]++;
+  for (const Version& target : gpu_targets(engine)) counts[concat("AMD ", gfx_name(target))] = 1;
+  if (Disk::exists("/dev/dxg")) counts["through WSL"] = 1;
+  for (const auto& [model, count] : counts) {
+    report.inventory.push_back({"gpu", count > 1 ? concat(decimal(count), " x ", model) : model});
+  }
+  if (!kernel_driver(engine).empty()) report.inventory.push_back({"kernel module", "nvidia", kernel_driver(engine)});
+}
+
+void list_toolkits(Engine& engine, Text family, Report& report) {
+  Disk& disk = engine.disk;
+  Rule rule = family_rule(engine.policy, family);
+  Vector<FileId> seen;
+  for (const String& pattern : rule.paths(Key::roots, engine.process.environment)) {
+    for (const String& root : disk.expand(disk.tidy(pattern))) {
+      String lib = under(root, disk.holds(root, "lib64") ? "lib64" : "lib");
+      const Directory& listing = disk.list(lib);
+      if (!listing.exists || has(seen, listing.id)) continue;
+      seen.push_back(listing.id);
+      String version = cuda_toolkit_release(engine, rule, lib).text();
+      if (rule.group == "rocm") {
+        std::span hip = listing.starting_with("libamdhip64.so");
+        version = hip.empty() ? String() : version_of(engine, under(lib, hip[0].name));
+      }
+      report.inventory.push_back({"toolkit", rule.group == "rocm" ? "ROCm" : "CUDA", version, root});
+    }
+  }
+}
+
+}  // namespace
+
+bool has_nvidia_gpu(Engine& engine) {
+  return !kernel_driver(engine).empty() || Disk::exists("/dev/nvidiactl") || Disk::exists("/usr/lib/wsl/lib/libcuda.so.1");
+}
+
+Vector<Distribution> installed_wheels(Engine& engine, const Rule& family, Text root) {
+  Vector<Distribution> wheels;
+  for (const String& package : family.list(Key::package)) {
+    for (const Distribution& wheel : distributions(engine, root, package)) wheels.push_back(wheel);
+  }
+  return wheels;
+}
+
+void list_machine(Subject& subject, Report& report) {
+  Engine& engine = subject.engine;
+  for (const String& file : engine.policy.files) report.inventory.push_back({"policy", {}, {}, file});
+  if (engine.interpreter.is_python) report.inventory.push_back({"python", {}, engine.interpreter.version, subject.process.launched_as});
+  list_gpus(engine, report);
+  if (String driver = chosen_driver(engine, subject.start(true).loaded); !driver.empty()) {
+    // As NVIDIA spells it, leading zeros and all.
+    String real = subject.disk.follow(driver);
+    LibraryName name = LibraryName::parse(base_name(real));
+    report.inventory.push_back({"driver", {}, name.version.count > 1 ? String(name.suffix) : version_of(engine, driver), driver});
+  }
+  list_toolkits(engine, "cudart", report);
+  list_toolkits(engine, "rocm", report);
+}
+
+void list_packages(Subject& subject, const Vector<Package>& packages, Report& report) {
+  Engine& engine = subject.engine;
+  for (const String& root : engine.roots()) {
+    for (Text family : family_names(engine.policy)) {
+      for (const Distribution& wheel : installed_wheels(engine, family_rule(engine.policy, family), root)) {
+        report.inventory.push_back({"wheel", wheel.name, wheel.version, root});
+      }
+    }
+  }
+  for (const Package& package : packages) {
+    Vector<String> contents;
+    for (const String& path : package.is_wheel ? Vector<String>() : package.gpu_libraries) {
+      String version = version_of(engine, path);
+      Text family = family_of(engine.policy, base_name(path));
+      add_once(contents, concat(family, version.empty() ? "" : " ", version));
+    }
+    if (!contents.empty()) report.inventory.push_back({"bundle", package.name, concat("with ", join(contents, ", ")), under(package.root, package.name)});
+  }
+}
+
+}  // namespace gpuaudit

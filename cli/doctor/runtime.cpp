@@ -1,0 +1,54 @@
+// Findings on the C and C++ runtimes that the interpreter gets.
+#include "cli/doctor/checks.h"
+#include "policy/evidence.h"
+#include "policy/imports.h"
+#include "policy/sources.h"
+
+namespace gpuaudit {
+namespace {
+
+constexpr Text kLibstdcxx = "libstdc++.so.6";
+
+// An environment's own old copy gets loaded first, and the system's ROCm then needs a newer one.
+void check_libstdcxx(Subject& subject, Report& report) {
+  Engine& engine = subject.engine;
+  Simulation simulation = subject.start(false);
+  Object opener = simulation.loaded[subject.add_opener(simulation)];
+  Decision decision = decide_at(engine, {kLibstdcxx, opener, simulation.loaded}, Depth::whole);
+  const Elf& old = subject.disk.map(decision.unaided).elf();
+  if (!old.is_shared_object()) return;
+  for (Text name : {"libamdhip64.so", "libhsa-runtime64.so"}) {
+    Lookup lookup(engine, {name, opener, simulation.loaded}, Depth::shallow);
+    any_copy(lookup, {Source::system, {}}, [&](const Copy& copy) {
+      Text missing = missing_version(copy.elf(), kLibstdcxx, old);
+      if (missing.empty()) return false;
+      bool mended = decision.chosen() != nullptr && missing_version(copy.elf(), kLibstdcxx, subject.disk.map(decision.chosen()->path).elf()).empty();
+      report.add({"old-libstdcxx", Severity::problem, kOldLibstdcxx,
+                  concat(copy.path(), " needs ", missing, ", which ", copy_text(engine, decision.unaided), " lacks."), mended,
+                  mended ? Text() : kNewerLibstdcxx});
+      return true;
+    });
+  }
+}
+
+// Loaders got this entry point together with the cure, in backports too.
+void check_loader(Subject& subject, Report& report) {
+  const MappedFile& program = subject.disk.map(subject.process.executable);
+  std::optional entry = program.elf().segment(PT_INTERP);
+  const MappedFile& loader = subject.disk.map(entry ? string_at(program.bytes, entry->p_offset) : Text());
+  if (loader.elf().problem() != ElfProblem::none || loader.elf().definition("_dl_audit_preinit")) return;
+  report.add({"old-loader", Severity::warning, "This glibc slows programs down under any audit module",
+              concat(loader.object.path, " is from before 2.35, and then sends each call between libraries through its profiler. gpuaudit "
+                     "cures that for Python. Other programs are cured by LD_BIND_NOW, if all of their symbols resolve."),
+              false, "export LD_BIND_NOW=1"});
+}
+
+}  // namespace
+
+void check_runtime(Subject& subject, Report& report) {
+  if (!subject.engine.interpreter.is_python) return;
+  check_libstdcxx(subject, report);
+  check_loader(subject, report);
+}
+
+}  // namespace gpuaudit

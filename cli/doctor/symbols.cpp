@@ -1,0 +1,122 @@
+#include "cli/doctor/symbols.h"
+
+#include <cxxabi.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <unistd.h>
+
+namespace gpuaudit {
+
+// Its texts point into libelf's mapping of the file.
+struct SymbolTables::Table {
+  explicit Table(Text path) {
+    int descriptor = open(String(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) return;
+    elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
+    if (elf != nullptr) elf_cntl(elf, ELF_C_FDDONE);
+    close(descriptor);
+    each_section(SHT_GNU_verdef, [&](Elf_Data* data, size_t strings) { read_definitions(data, strings); });
+    each_section(SHT_GNU_verneed, [&](Elf_Data* data, size_t strings) { read_needs(data, strings); });
+    each_section(SHT_GNU_versym, [&](Elf_Data* data, size_t) { indices = data; });
+    each_section(SHT_DYNSYM, [&](Elf_Data* data, size_t strings) { read_symbols(data, strings); });
+  }
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table() { elf_end(elf); }
+
+  template <typename Visit>
+  void each_section(uint32_t type, Visit visit) {
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+      GElf_Shdr header;
+      if (gelf_getshdr(section, &header) != nullptr && header.sh_type == type) visit(elf_getdata(section, nullptr), header.sh_link);
+    }
+  }
+
+  Text string(size_t strings, size_t offset) const {
+    const char* text = elf_strptr(elf, strings, offset);
+    return text != nullptr ? text : "";
+  }
+
+  // Steps through a list whose entries each hold the distance to the next.
+  static bool advance(int& at, uint32_t distance) { return distance != 0 && distance < 1 << 20 && (at += static_cast<int>(distance)) < 1 << 28; }
+
+  void read_definitions(Elf_Data* data, size_t strings) {
+    GElf_Verdef entry;
+    for (int at = 0; gelf_getverdef(data, at, &entry) != nullptr;) {
+      GElf_Verdaux name;
+      int aux = at;
+      if ((entry.vd_flags & VER_FLG_BASE) == 0 && advance(aux, entry.vd_aux) && gelf_getverdaux(data, aux, &name) != nullptr) {
+        versions[entry.vd_ndx].version = string(strings, name.vda_name);
+      }
+      if (!advance(at, entry.vd_next)) break;
+    }
+  }
+
+  void read_needs(Elf_Data* data, size_t strings) {
+    GElf_Verneed file;
+    for (int at = 0; gelf_getverneed(data, at, &file) != nullptr;) {
+      GElf_Vernaux need{0, 0, 0, 0, file.vn_aux};
+      for (int aux = at; advance(aux, need.vna_next) && gelf_getvernaux(data, aux, &need) != nullptr;) {
+        versions[need.vna_other] = {{}, string(strings, need.vna_name), string(strings, file.vn_file)};
+      }
+      if (!advance(at, file.vn_next)) break;
+    }
+  }
+
+  void read_symbols(Elf_Data* data, size_t strings) {
+    is_readable = true;
+    GElf_Sym symbol;
+    for (int i = 1; gelf_getsym(data, i, &symbol) != nullptr; i++) {
+      GElf_Versym index = 0;
+      if (indices != nullptr) gelf_getversym(indices, i, &index);
+      Import entry = versions[index & 0x7fff];
+      entry.name = string(strings, symbol.st_name);
+      if (symbol.st_shndx != SHN_UNDEF) {
+        exports.emplace(entry.name, entry.library.empty() ? entry.version : Text());
+      } else if (GELF_ST_BIND(symbol.st_info) == STB_GLOBAL && !entry.name.empty()) {
+        imports.push_back(entry);
+      }
+    }
+  }
+
+  bool defines(const Import& import) const {
+    auto [first, last] = exports.equal_range(import.name);
+    return std::any_of(first, last, [&](const auto& found) { return import.version.empty() || found.second.empty() || found.second == import.version; });
+  }
+
+  ::Elf* elf = nullptr;
+  Elf_Data* indices = nullptr;
+  bool is_readable = false;
+  std::unordered_map<uint16_t, Import> versions;
+  std::unordered_multimap<Text, Text> exports;
+  std::vector<Import> imports;
+};
+
+SymbolTables::SymbolTables() { elf_version(EV_CURRENT); }
+SymbolTables::~SymbolTables() = default;
+
+SymbolTables::Table& SymbolTables::table(Text path) {
+  std::unique_ptr<Table>& known = tables_[std::string(path)];
+  if (!known) known = std::make_unique<Table>(path);
+  return *known;
+}
+
+std::vector<SymbolTables::Import> SymbolTables::unresolved(Text path, const Vector<String>& scope) {
+  std::vector<Import> missing = table(path).imports;
+  for (const String& provider : scope) {
+    const Table& theirs = table(provider);
+    // libelf needs section headers, which ld.so does not. Such a file may define anything.
+    if (!theirs.is_readable) return {};
+    std::erase_if(missing, [&](const Import& import) { return theirs.defines(import); });
+    if (missing.empty()) break;
+  }
+  return missing;
+}
+
+String demangled(Text symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  std::unique_ptr<char, decltype(&std::free)> name(abi::__cxa_demangle(String(symbol).c_str(), nullptr, nullptr, nullptr), std::free);
+  return name ? String(name.get()) : String(symbol);
+}
+
+}  // namespace gpuaudit

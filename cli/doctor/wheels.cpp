@@ -1,0 +1,81 @@
+// Findings on the vendors' wheels as pip left them.
+#include "cli/doctor/checks.h"
+#include "policy/evidence.h"
+
+namespace gpuaudit {
+namespace {
+
+// The CUDA major that the environment's own packages link to; 0 if none, or several.
+uint32_t major_in_use(Subject& subject, const Vector<Package>& packages) {
+  Vector<uint32_t> majors;
+  for (const Package& package : packages) {
+    for (const String& path : package.is_wheel ? Vector<String>() : package.users) {
+      if (uint32_t major = cuda_major_of_user(subject.engine, subject.disk.map(path).object)) add_once(majors, major);
+    }
+  }
+  return majors.size() == 1 ? majors[0] : 0;
+}
+
+// pip lets two wheels own one file, and the later one wins.
+void check_overwritten(Subject& subject, const Package& package, Text path, uint32_t wanted_major, Report& report) {
+  Engine& engine = subject.engine;
+  Rule rule = engine.rule_for(base_name(path), {});
+  Vector<Distribution> claims;
+  for (const Distribution& wheel : installed_wheels(engine, rule, package.root)) {
+    TextFile record = subject.disk.read(under(wheel.directory, "RECORD"));
+    if (contains(record.text, concat(path.substr(package.root.size() + 1), ","))) claims.push_back(wheel);
+  }
+  if (claims.size() < 2) return;
+  std::optional on_disk = wheel_of(engine, rule, subject.disk.map(path));
+  Distribution keep = on_disk.value_or(claims.back());
+  Vector<String> names;
+  for (const Distribution& claim : claims) {
+    names.push_back(shell_quoted(claim.name));
+    if (wanted_major != 0 && claim.cuda_major() == wanted_major) keep = claim;
+  }
+  String pip = pip_command(subject);
+  report.add({"overwritten-wheel", Severity::problem, concat(join(names, " and "), " have overwritten each other"),
+              concat("Both own ", path, ". The file on disk is ", on_disk ? concat("that of ", on_disk->name, " ", on_disk->version) : String("neither's"), "."),
+              false, concat(pip, " uninstall -y ", join(names, " "), " && \\\n", pip, " install --no-deps ", shell_quoted(concat(keep.name, "==", keep.version)))});
+}
+
+// Frameworks that know the wheels find them by RPATH or by path. Others ask by name and miss.
+void check_unseen(Subject& subject, const Vector<Package>& packages, Report& report) {
+  if (std::ranges::any_of(packages, [](const Package& package) { return package.knows_wheels && !package.is_wheel; })) return;
+  for (const String& root : subject.engine.roots()) {
+    if (!distributions(subject.engine, root, "cuda-pathfinder").empty()) return;
+  }
+  Simulation simulation = subject.start(false);
+  size_t opener = subject.add_opener(simulation);
+  Vector<String> names;
+  Vector<Text> families;
+  for (const Package& package : packages) {
+    for (const String& path : package.is_wheel ? package.gpu_libraries : Vector<String>()) {
+      Text family = family_of(subject.engine.policy, base_name(path));
+      if (has(families, family) || contains(path, "-builtins") || contains(path, ".alt.") || predict(subject.engine, base_name(path), simulation.loaded[opener], simulation.loaded).file != nullptr) continue;
+      families.push_back(family);
+      names.push_back(base_name(path));
+    }
+  }
+  if (names.empty()) return;
+  report.add({"unseen-wheel", Severity::warning, "ld.so does not look in the installed wheels",
+              concat("A program that asks for one of their libraries by name does not find it: ", join(names, ", "), "."), true});
+}
+
+}  // namespace
+
+String pip_command(const Subject& subject) {
+  Text python = subject.process.launched_as;
+  bool is_on_path = python.empty() || find_program("python", subject.process).view() == python;
+  return concat(is_on_path ? String("python") : shell_quoted(python), " -m pip");
+}
+
+void check_wheels(Subject& subject, const Vector<Package>& packages, Report& report) {
+  uint32_t major = major_in_use(subject, packages);
+  for (const Package& package : packages) {
+    for (const String& path : package.is_wheel ? package.gpu_libraries : Vector<String>()) check_overwritten(subject, package, path, major, report);
+  }
+  check_unseen(subject, packages, report);
+}
+
+}  // namespace gpuaudit

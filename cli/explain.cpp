@@ -1,0 +1,174 @@
+// Prints the engine's own decision for a library, as a process would get it.
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/subject.h"
+#include "cli/terminal.h"
+#include "policy/evidence.h"
+#include "policy/fitness.h"
+#include "policy/messages.h"
+#include "policy/paths.h"
+#include "policy/sources.h"
+
+namespace gpuaudit {
+namespace {
+
+struct Explanation {
+  Decision decision;
+  String install;  // the command, if no copy is fit
+  // The file that the process ends up with, if any.
+  String loads;
+};
+
+// Loads what the requester would have loaded before it asks for `name`.
+void load_earlier_needs(Simulation& simulation, size_t requester, Text name) {
+  Elf elf = simulation.loaded[requester].elf;
+  if (!elf.needs(name)) return;
+  elf.any_needed([&](Text earlier) {
+    Decision decision;
+    if (earlier != name) simulation.open(requester, earlier, decision);
+    return earlier == name;
+  });
+}
+
+Explanation explain(Subject& subject, Simulation simulation, size_t requester, Text name) {
+  load_earlier_needs(simulation, requester, name);
+  Request request{name, simulation.loaded[requester], simulation.loaded};
+  Explanation result{decide_at(subject.engine, request, Depth::whole, Detail::everything), {}, {}};
+  Decision& decision = result.decision;
+  if (decision.rule.empty()) {
+    Prediction unaided = predict(subject.engine, name, request.requester, request.loaded);
+    decision.unaided = unaided.file != nullptr ? unaided.file->object.path : Text();
+    decision.unaided_through = unaided.through;
+    decision.unaided_is_certain = unaided.certain;
+  }
+  if (decision.outcome == Outcome::redirect) result.loads = decision.answer;
+  if (decision.outcome == Outcome::pass && file_problem(subject.disk.map(decision.unaided)).empty()) result.loads = decision.unaided;
+  if (const Object* loaded = find_loaded(simulation.loaded, name)) {
+    result.loads = loaded->path;
+    decision.remark = concat("it is loaded from the start, as ", loaded->path);
+  }
+  if (result.loads.empty() && decision.outcome == Outcome::pass && !decision.rule.empty()) {
+    Lookup lookup(subject.engine, request, Depth::whole);
+    result.install = install_command(lookup);
+  }
+  return result;
+}
+
+// The file that a word such as "cudnn", "cublasLt" or "libcudart" stands for, without a version.
+String unversioned_name(const Policy& policy, Text word) {
+  Vector<Text> known;
+  for (Text family : family_names(policy)) {
+    known.push_back(family);
+    Rule rule = family_rule(policy, family);
+    for (const Setting* setting : rule.settings) {
+      if (setting->key != Key::libraries) continue;
+      for (const String& glob : setting->values) {
+        Text stem = before(glob, ".so");
+        if (stem.find_first_of("*?[") != Text::npos) continue;
+        bool is_named = folded(stem) == folded(word) || folded(stem) == folded(concat("lib", word));
+        if (is_named || (family == folded(word).view() && family_of(policy, concat(stem, ".so")) == family)) return concat(stem, ".so");
+      }
+    }
+  }
+  String name = concat(word.starts_with("lib") ? "" : "lib", word, ".so");
+  if (may_have_rule(policy, name)) return name;
+  throw UsageError(printable(unknown_word("library or family", word, {known.data(), known.size()})));
+}
+
+// Each major that is installed.
+Vector<String> names_for(Subject& subject, const Simulation& simulation, size_t requester, Text word) {
+  if (is_library_name(base_name(word))) return {word};
+  String plain = unversioned_name(subject.engine.policy, word);
+  Lookup lookup(subject.engine, {plain, simulation.loaded[requester], simulation.loaded}, Depth::shallow);
+  Vector<String> names;
+  any_copy_anywhere(lookup, [&](const Copy& copy) {
+    Text name = own_name(copy.file->object);
+    if (LibraryName::parse(name).stem == lookup.wanted.stem) add_once(names, String(name));
+    return false;
+  });
+  return names.empty() ? Vector<String>{plain} : names;
+}
+
+String unaided_sentence(const Decision& decision) {
+  if (!decision.unaided_is_certain) return "Without gpuaudit, the outcome depends on what only ld.so knows, such as $LIB or glibc-hwcaps.";
+  if (decision.unaided.empty()) return "Without gpuaudit, ld.so finds nothing.";
+  bool same = decision.chosen() != nullptr && Disk::identify(decision.unaided) == decision.chosen()->id;
+  return concat("Without gpuaudit, ld.so takes ", same ? "the same file" : decision.unaided.view(), ", through ", decision.unaided_through, ".");
+}
+
+void show(Page& page, const Explanation& explanation) {
+  const Decision& decision = explanation.decision;
+  page.heading(concat(decision.name, decision.rule.empty() ? ", which has no rule and is left to ld.so" : ", by ", decision.rule));
+  Vector<Row> rows;
+  for (const Candidate& candidate : decision.candidates) {
+    Style style = candidate.standing == Standing::chosen ? Style::good : candidate.standing == Standing::unfit ? Style::bad : Style::plain;
+    rows.push_back({{standing_name(candidate.standing), style}, {source_name(candidate.source)}, {release_text(candidate.release)}, {candidate.path}});
+    if (!candidate.reason.empty()) rows.push_back({{candidate.reason}});
+    if (candidate.release.known()) rows.push_back({{concat("version from ", candidate.release.evidence), Style::faint}});
+  }
+  page.table(rows);
+  if (decision.candidates.empty() && !decision.rule.empty()) page.paragraph("No copy is installed.", {"  "});
+  if (!decision.remark.empty()) page.paragraph(concat("Note: ", decision.remark, "."));
+  if (decision.outcome == Outcome::refuse) {
+    page.paragraph(decision.answer, {"Refused: ", Style::bad});
+  } else if (decision.warning.kind == Warning::conflict || decision.warning.kind == Warning::overridden) {
+    page.paragraph(decision.warning.text, {"Warning: ", Style::warning});
+  }
+  page.paragraph(unaided_sentence(decision));
+  if (!explanation.install.empty()) page.command(explanation.install, "A wheel has it: ");
+}
+
+Json to_json(const Explanation& explanation) {
+  const Decision& decision = explanation.decision;
+  Json copies = Json::array();
+  for (const Candidate& copy : decision.candidates) {
+    copies.push_back({{"standing", standing_name(copy.standing)}, {"source", source_name(copy.source)}, {"path", json_text(copy.path)},
+                      {"version", copy.release.known() ? json_text(release_text(copy.release)) : Json()},
+                      {"version_from", json_text(copy.release.evidence)}, {"reason", json_text(copy.reason)}});
+  }
+  constexpr std::array kOutcomes{"pass", "redirect", "refuse"};
+  return {{"name", json_text(decision.name)}, {"rule", json_text(decision.rule)}, {"family", json_text(decision.family)},
+          {"outcome", kOutcomes.at(static_cast<size_t>(decision.outcome))}, {"loads", json_text(explanation.loads)},
+          {"remark", json_text(decision.outcome == Outcome::refuse ? decision.answer : decision.remark)},
+          {"warning", json_text(decision.warning.text)}, {"copies", copies},
+          {"unaided", {{"path", json_text(decision.unaided)}, {"through", json_text(decision.unaided_through)}, {"certain", decision.unaided_is_certain}}},
+          {"install", json_text(explanation.install)}};
+}
+
+}  // namespace
+
+int explain_command(const std::string& library, const ReportOptions& options) {
+  Disk disk;
+  String needed_by = options.needed_by.empty() ? String() : disk.tidy(under(current_directory(), options.needed_by));
+  const MappedFile& asker = disk.map(needed_by);
+  if (!needed_by.empty() && asker.elf().problem() != ElfProblem::none) {
+    throw UsageError(concat(printable(needed_by), ": ", file_problem(asker)));
+  }
+  bool asker_is_program = !needed_by.empty() && !asker.elf().is_shared_object();
+  Subject subject(asker_is_program ? needed_by : find_python(options.python));
+  require_valid_policy(subject.engine);
+
+  // A program's own needs are asked for before anything is loaded.
+  Simulation simulation = asker_is_program && asker.elf().needs(library)
+                              ? Simulation(subject.engine, {subject.disk.map(subject.process.executable).object}, Depth::whole)
+                              : subject.start(true);
+  size_t requester = asker_is_program ? 0 : needed_by.empty() ? subject.add_opener(simulation) : simulation.add(asker.object, {});
+  Page page;
+  Json libraries = Json::array();
+  int status = kFine;
+  for (const String& name : names_for(subject, simulation, requester, library)) {
+    Explanation explanation = explain(subject, simulation, requester, name);
+    if (explanation.decision.rule.empty() && explanation.loads.empty()) {
+      throw UsageError(concat("unknown library \"", printable(name), "\": no rule names it, and ld.so finds none"));
+    }
+    if (explanation.loads.empty() && explanation.decision.unaided_is_certain) status = kProblemFound;
+    if (!options.json) show(page, explanation);
+    libraries.push_back(to_json(explanation));
+  }
+  if (options.json) {
+    print_json({{"version", kJsonVersion}, {"program", json_text(subject.process.launched_as)}, {"libraries", libraries}});
+  }
+  return status;
+}
+
+}  // namespace gpuaudit

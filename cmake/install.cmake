@@ -1,0 +1,20 @@
+# A relocatable prefix, and CPack's tarball and .deb of it. policy/install.h knows this layout, which
+# is why the directories are not GNUInstallDirs'.
+
+install(TARGETS gpuaudit RUNTIME DESTINATION bin)
+install(PROGRAMS scripts/gpuaudit-entrypoint DESTINATION bin)
+install(TARGETS gpuaudit_module gpuaudit_shim LIBRARY DESTINATION lib)
+install(FILES link/libcuda.so DESTINATION lib/gpuaudit/link)
+install(FILES packaging/gpuaudit.1 DESTINATION share/man/man1)
+install(FILES packaging/gpuaudit.bash DESTINATION share/bash-completion/completions RENAME gpuaudit)
+install(FILES packaging/policy.conf.sample policy/default.conf DESTINATION share/gpuaudit)
+install(FILES packaging/modulefile DESTINATION share/gpuaudit/modulefiles/gpuaudit RENAME ${PROJECT_VERSION})
+install(FILES LICENSE packaging/THIRD-PARTY.md DESTINATION share/doc/gpuaudit)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_FILE_NAME gpuaudit-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The gpuaudit authors")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+include(CPack)

@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# Completion for gpuaudit. It works with or without the bash-completion package.
+
+_gpuaudit() {
+  local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} words='' i
+  local launch='--policy --prefer --set --log'
+  COMPREPLY=()
+  for ((i = 2; i < COMP_CWORD; i++)); do
+    [ "${COMP_WORDS[i]}" = -- ] || continue
+    [ "$previous" != -- ] || mapfile -t COMPREPLY < <(compgen -c -- "$current")
+    return
+  done
+  case $previous in
+    --log) words='off warn info debug' ;;
+    --prefer) words='pypi bundled conda system newer-system newest loader' ;;
+    --policy | --python | --needed-by | --set | --pid | -o | --output) return ;;
+    *)
+      case $COMP_CWORD:${COMP_WORDS[1]}:$current in
+        1:*) words='run env path check explain doctor lock enable disable --help --version' ;;
+        *:run:* | *:env:*) words="$launch --help" ;;
+        *:lock:*) words="--output $launch --help" ;;
+        *:doctor:*) words='--python --pid --observe --json --help' ;;
+        *:explain:-*) words='--python --needed-by --json --help' ;;
+        *:explain:*)
+          words='driver nvml cudart cublas nvrtc nvjitlink cufft curand cusparse cusolver cupti
+                 cudnn nccl nvshmem cusparselt cutensor tensorrt amdhip64 rocblas rccl'
+          ;;
+        *:enable:* | *:disable:*) words='--python --help' ;;
+      esac
+      ;;
+  esac
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _gpuaudit gpuaudit

@@ -1,0 +1,29 @@
+"""`gpuaudit` and `python -m gpuaudit` both become the real command."""
+
+import os
+import signal
+import sys
+
+from ._files import Error, built_file
+
+
+def main() -> None:
+    words = sys.argv[1:]
+    # The environment that this was installed into is the one that is meant, activated or not.
+    if words[:1] in (["doctor"], ["explain"], ["enable"], ["disable"]):
+        own = words[: words.index("--")] if "--" in words else words
+        if not any(word.startswith("--python") for word in own):
+            words[1:1] = ["--python", sys.executable]
+    # Python ignores these, and what `gpuaudit run` starts would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        command = built_file("bin/gpuaudit")
+        os.execv(command, [command, *words])
+    except (Error, OSError) as error:
+        print(f"gpuaudit: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()
