@@ -29,7 +29,8 @@ const link_map* program = nullptr;
 
 // Old loaders pass a pointer into a null link_map for dlmopen.
 const link_map* map_of(const uintptr_t* cookie) {
-  return reinterpret_cast<uintptr_t>(cookie) < 65536 ? nullptr : reinterpret_cast<const link_map*>(*cookie);
+  return reinterpret_cast<uintptr_t>(cookie) < 65536 ? nullptr
+                                                     : reinterpret_cast<const link_map*>(*cookie);
 }
 
 }  // namespace
@@ -54,7 +55,8 @@ char* la_objsearch(const char* name, uintptr_t* cookie, unsigned stage) {
   // A constructor's dlopen comes before la_preinit.
   if (!at_start) mend_dtv(program);
   const link_map* requester = map_of(cookie);
-  return const_cast<char*>(answer_request(name, requester != nullptr ? requester : program, program));
+  return const_cast<char*>(
+      answer_request(name, requester != nullptr ? requester : program, program));
 }
 
 unsigned la_objopen(link_map* map, Lmid_t name_space, uintptr_t* /*cookie*/) {
@@ -69,7 +71,9 @@ unsigned la_objopen(link_map* map, Lmid_t name_space, uintptr_t* /*cookie*/) {
 }
 
 void la_activity(uintptr_t* cookie, unsigned event) {
-  if (!active || !at_start || event != LA_ACT_CONSISTENT || program == nullptr || map_of(cookie) != program) return;
+  if (!active || !at_start || event != LA_ACT_CONSISTENT || program == nullptr ||
+      map_of(cookie) != program)
+    return;
   if (is_old_loader) cure_slow_calls(program);
   at_start = false;
 }

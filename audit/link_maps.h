@@ -16,7 +16,8 @@ inline Object object_of(const link_map* map, const Process& process) {
 }
 
 // The program, then everything in the namespace of `member`.
-inline Objects loaded_objects(const link_map* program, const link_map* member, const Process& process) {
+inline Objects loaded_objects(const link_map* program, const link_map* member,
+                              const Process& process) {
   while (member->l_prev != nullptr) member = member->l_prev;
   Objects objects;
   if (member != program) objects.push_back(object_of(program, process));

@@ -27,7 +27,8 @@ constexpr Text kLocalRanks =
 // Nothing outside a parallel job.
 std::optional<uint32_t> local_rank(const Environment& environment) {
   std::optional<uint32_t> highest;
-  for (Text name : Split(kLocalRanks, " ")) highest = std::max(highest, leading_number(environment.get(name)));
+  for (Text name : Split(kLocalRanks, " "))
+    highest = std::max(highest, leading_number(environment.get(name)));
   return highest;
 }
 
@@ -53,7 +54,10 @@ void write_harmlessly(long descriptor, Text text) {
   sys(SYS_rt_sigprocmask, SIG_BLOCK, &fatal, &mask, sizeof mask);
   sys(SYS_rt_sigpending, &pending, sizeof pending);
   long result = sys(SYS_write, descriptor, text.data(), text.size());
-  uint64_t raised = (result == -EPIPE ? bit(SIGPIPE) : result == -EFBIG ? bit(SIGXFSZ) : 0) & ~pending;
+  uint64_t raised = (result == -EPIPE   ? bit(SIGPIPE)
+                     : result == -EFBIG ? bit(SIGXFSZ)
+                                        : 0) &
+                    ~pending;
   timespec at_once{};
   if (raised != 0) sys(SYS_rt_sigtimedwait, &raised, nullptr, &at_once, sizeof raised);
   sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
@@ -62,7 +66,8 @@ void write_harmlessly(long descriptor, Text text) {
 }  // namespace
 
 bool append_to_file(Text path, Text text) {
-  constexpr int kFlags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  constexpr int kFlags =
+      O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
   long descriptor = sys(SYS_openat, AT_FDCWD, String(path).c_str(), kFlags, 0644);
   if (descriptor < 0) return false;
   write_harmlessly(descriptor, text);
@@ -74,10 +79,12 @@ void log(const Session& session, LogLevel level, Text message) {
   if (level > session.engine.options.log) return;
   std::optional rank = local_rank(session.process.environment);
   if (level == LogLevel::warn && rank > 0U) return;
-  String line = concat("gpuaudit: ", rank ? concat(host_name(), ": ") : String(), printable(message), "\n");
+  String line =
+      concat("gpuaudit: ", rank ? concat(host_name(), ": ") : String(), printable(message), "\n");
   String path = log_path(session.process);
   // If descriptor 2 was closed at the start, it is now one of the program's files.
-  if ((path.empty() || !append_to_file(path, line)) && start.standard_error_is_open) write_harmlessly(2, line);
+  if ((path.empty() || !append_to_file(path, line)) && start.standard_error_is_open)
+    write_harmlessly(2, line);
 }
 
 void warn(Session& session, const Warning& warning) {

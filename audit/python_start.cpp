@@ -21,16 +21,23 @@ static void set_driver(Session& session, const link_map* program) {
   remove_driver_variables(environment, process.module);
   Relaunch wanted = relaunched;
   wanted.driver_is_set = true;
-  String driver = chosen_driver(engine, {object_of(program, process)});
-  String shim = shim_path(process.module);
-  bool is_installed = Disk::exists(under(parent(process.module), kShimName));
-  if (!driver.empty() && is_installed && !ldconfig_leads_to(engine.disk, driver)) {
+  String driver = ldconfig_leads_to_a_real_driver(engine.disk)
+                      ? String()
+                      : chosen_driver(engine, {object_of(program, process)});
+  String shim;
+  // A lone copy of the module has no linker script to offer.
+  if (!driver.empty() && !ldconfig_leads_to(engine.disk, driver) &&
+      Disk::exists(under(parent(process.module), kShimName))) {
+    shim = shim_path(process.module);
     add_driver_variables(environment, driver, process.module);
     // A program that is linked to ASan refuses to start with any other library in front of it.
-    wanted.preload_shim = !shim.empty() && !elf_of(program).any_needed([](Text name) { return contains(name, "asan"); });
+    wanted.preload_shim = !shim.empty() && !elf_of(program).any_needed(
+                                               [](Text name) { return contains(name, "asan"); });
   }
   if (wanted.preload_shim || environment != process.environment) {
-    log(session, LogLevel::debug, concat("relaunching, so that Triton and the linker find ", driver.empty() ? "no stale driver" : driver.view()));
+    log(session, LogLevel::debug,
+        concat("relaunching, so that Triton and the linker find ",
+               driver.empty() ? "no stale driver" : driver.view()));
     relaunch(engine.disk, environment, wanted, shim);
   }
   // The program may install packages before its first lookup.

@@ -25,7 +25,8 @@ constexpr uint32_t kUsualOptionalTls = 512;
 bool saw_marker = false;
 
 bool is_temporary(Text entry) {
-  return entry.starts_with(kMarker) || (relaunched.preload_shim && entry.starts_with("LD_PRELOAD=")) ||
+  return entry.starts_with(kMarker) ||
+         (relaunched.preload_shim && entry.starts_with("LD_PRELOAD=")) ||
          (relaunched.bind_now && entry.starts_with("LD_BIND_NOW=")) ||
          (relaunched.static_tls != 0 && entry.starts_with("GLIBC_TUNABLES="));
 }
@@ -40,7 +41,8 @@ String with_more_tls(Text tunables, uint32_t bytes) {
 
 // valgrind would lose the program at the exec, and ldd is only listing.
 bool may_relaunch(const Environment& environment) {
-  return !environment.find("LD_TRACE_LOADED_OBJECTS") && !contains(environment.get("LD_PRELOAD"), "vgpreload");
+  return !environment.find("LD_TRACE_LOADED_OBJECTS") &&
+         !contains(environment.get("LD_PRELOAD"), "vgpreload");
 }
 
 // The link's target, since executing the link itself would rename the process "exe".
@@ -48,7 +50,8 @@ void execute_again(Disk& disk, Environment& environment) {
   String executable = kernel_executable(disk);
   if (executable.empty() || Disk::identify(executable) != Disk::identify("/proc/self/exe")) return;
   // ld.so has removed its own options from the arguments.
-  Vector<String> whole = start.is_loader_run_directly() ? kernel_command_line(disk) : Vector<String>();
+  Vector<String> whole =
+      start.is_loader_run_directly() ? kernel_command_line(disk) : Vector<String>();
   if (start.is_loader_run_directly() && whole.empty()) return;
   sys(SYS_execve, executable.c_str(), whole.empty() ? start.arguments : c_strings(whole).data(),
       c_strings(environment.entries).data());
@@ -67,17 +70,20 @@ void hide_relaunch() {
   if (size_t colon = Text(value).find(':'); launched_as != nullptr && colon != Text::npos) {
     *launched_as = reinterpret_cast<uintptr_t>(value + colon + 1);
   }
-  if (char** name = start.find_variable(kName)) sys(SYS_prctl, PR_SET_NAME, *name + kName.size() + 1);
+  if (char** name = start.find_variable(kName))
+    sys(SYS_prctl, PR_SET_NAME, *name + kName.size() + 1);
 
   char** kept = start.environment;
   char** entry = start.environment;
   for (; *entry != nullptr; entry++) {
-    if (!is_temporary(*entry)) *kept++ = *entry + (Text(*entry).starts_with(kSaved) ? kSaved.size() : 0);
+    if (!is_temporary(*entry))
+      *kept++ = *entry + (Text(*entry).starts_with(kSaved) ? kSaved.size() : 0);
   }
   // Go and others find the auxiliary vector by walking past the environment's end, so the freed
   // slots become entries of it that mean nothing.
   *kept++ = nullptr;
-  for (; kept <= entry; kept++) *kept = (entry - kept) % 2 == 1 ? reinterpret_cast<char*>(AT_IGNORE) : nullptr;
+  for (; kept <= entry; kept++)
+    *kept = (entry - kept) % 2 == 1 ? reinterpret_cast<char*>(AT_IGNORE) : nullptr;
 }
 
 void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text shim) {
@@ -96,13 +102,15 @@ void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text 
   }
   if (wanted.bind_now) set_for_loader("LD_BIND_NOW", "1");
   if (wanted.static_tls != 0) {
-    set_for_loader("GLIBC_TUNABLES", with_more_tls(environment.get("GLIBC_TUNABLES"), wanted.static_tls));
+    set_for_loader("GLIBC_TUNABLES",
+                   with_more_tls(environment.get("GLIBC_TUNABLES"), wanted.static_tls));
   }
   char name[16] = {};
   sys(SYS_prctl, PR_GET_NAME, name);
   environment.set(kName, name);
-  environment.set(kMarker, format(FMT_COMPILE("{}.{}.{}.{}:{}"), int{wanted.preload_shim}, int{wanted.bind_now},
-                                  wanted.static_tls, int{wanted.driver_is_set}, start.launched_as()));
+  environment.set(
+      kMarker, format(FMT_COMPILE("{}.{}.{}.{}:{}"), int{wanted.preload_shim}, int{wanted.bind_now},
+                      wanted.static_tls, int{wanted.driver_is_set}, start.launched_as()));
   // Entries of the auxiliary vector take two slots each.
   if ((environment.entries.size() - visible) % 2 == 1) environment.set(kPadding, "");
 

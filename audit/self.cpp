@@ -1,20 +1,21 @@
 #include "audit/self.h"
 
+#include "audit/runtime/runtime.h"
 #include "audit/start.h"
 #include "policy/install.h"
 
 namespace gpuaudit {
 namespace {
 
-// Two instances share nothing but the environment. So the first points LD_AUDIT at a copy in its own
-// memory, with this in front, and children see the same text.
+// Two instances share nothing but the environment. So the first points LD_AUDIT at a copy in its
+// own memory, with this in front, and children see the same text.
 constexpr Text kClaim = "gpuaudit";
 constexpr Text kPrefix = "LD_AUDIT=";
-char directory[4096];
 
 bool is_claimed(const char* entry) {
   // The kernel's strings lie above the array that points at them.
-  bool is_original = reinterpret_cast<uintptr_t>(entry) > reinterpret_cast<uintptr_t>(start.environment);
+  bool is_original =
+      reinterpret_cast<uintptr_t>(entry) > reinterpret_cast<uintptr_t>(start.environment);
   return !is_original && reinterpret_cast<uintptr_t>(entry) % 4096 >= kClaim.size() &&
          Text(entry - kClaim.size(), kClaim.size()) == kClaim;
 }
@@ -28,7 +29,8 @@ String mapped_path(Disk& disk) {
   auto here = reinterpret_cast<uintptr_t>(&mapped_path);
   auto hexadecimal = [](Text digits) {
     uintptr_t number = 0;
-    for (char digit : digits) number = number * 16 + (is_digit(digit) ? digit - '0' : digit - 'a' + 10);
+    for (char digit : digits)
+      number = number * 16 + (is_digit(digit) ? digit - '0' : digit - 'a' + 10);
     return number;
   };
   TextFile maps = disk.read("/proc/self/maps");
@@ -50,24 +52,28 @@ bool claim_process() {
   Text list = *variable + kPrefix.size();
   if (list.find(':') == Text::npos && !is_relative_module(list)) return true;
 
-  alignas(64) static char copy[8192];
+  constexpr size_t kRoom = 8192;
+  char* copy = runtime::map_memory(kRoom);
+  if (copy == nullptr) return true;
+  char directory[4096];
   size_t size = 0;
   auto append = [&](Text text) {
-    if (size + text.size() < sizeof copy) std::memcpy(copy + size, text.data(), text.size());
+    if (size + text.size() < kRoom) std::memcpy(copy + size, text.data(), text.size());
     size += text.size();
   };
   append(kClaim);
   append(kPrefix);
   for (Text entry : Split(list, ":")) {
     if (entry.data() != list.data()) append(":");
-    if (is_relative_module(entry) && sys(SYS_getcwd, directory, sizeof directory) > 0 && directory[0] == '/' &&
-        Text(directory).find_first_of(":$") == Text::npos && Text(directory).size() + entry.size() < kLongestAuditEntry) {
+    if (is_relative_module(entry) && sys(SYS_getcwd, directory, sizeof directory) > 0 &&
+        directory[0] == '/' && Text(directory).find_first_of(":$") == Text::npos &&
+        Text(directory).size() + entry.size() < kLongestAuditEntry) {
       append(directory);
       append("/");
     }
     append(entry);
   }
-  if (size < sizeof copy) *variable = copy + kClaim.size();
+  if (size < kRoom) *variable = copy + kClaim.size();
   return true;
 }
 
@@ -76,7 +82,8 @@ String own_path(Disk& disk, const Process& process) {
   if (is_absolute(list) && list.find_first_of(":$") == Text::npos) return disk.follow(list);
   if (String path = mapped_path(disk); !path.empty()) return path;
   for (Text entry : Split(list, ":")) {
-    if (is_absolute(entry) && base_name(entry) == kModuleName && Disk::exists(entry)) return disk.follow(entry);
+    if (is_absolute(entry) && base_name(entry) == kModuleName && Disk::exists(entry))
+      return disk.follow(entry);
   }
   return {};
 }

@@ -34,7 +34,10 @@ long now() {
 
 }  // namespace
 
-Session::Session(Disk& disk) : process(with_module(disk)), engine(process, disk), last_used(now()) {}
+Session::Session(Disk& disk)
+    : process(with_module(disk)),
+      engine(process, disk, Policy::Loading::deferred),
+      last_used(now()) {}
 
 const Session* current_session() { return busy ? nullptr : session; }
 

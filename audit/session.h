@@ -14,6 +14,7 @@ struct Session {
   Engine engine;
   // The latest decision, until its library is loaded.
   std::optional<Decision> awaited;
+  String answer;
   Vector<String> warned_of;
   // When the last lookup ended, in seconds.
   long last_used = 0;

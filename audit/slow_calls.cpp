@@ -14,13 +14,14 @@ namespace {
 
 // LD_BIND_NOW also overrules RTLD_LAZY in every later dlopen, which breaks libraries that leave
 // symbols unresolved. So ld.so's own switch is put back once the start is over. Every old loader
-// has it near the front of _rtld_global_ro, after the clock rate, a zero and the descriptor 2; where
-// that is not found, nothing is done at all.
+// has it near the front of _rtld_global_ro, after the clock rate, a zero and the descriptor 2;
+// where that is not found, nothing is done at all.
 int* lazy_switch(const link_map* program, int expected) {
   auto* words = static_cast<int*>(find_symbol(program, "_rtld_global_ro"));
   const uint64_t* clock_rate = start.auxiliary_value(AT_CLKTCK);
   for (size_t i = 0; words != nullptr && clock_rate != nullptr && i < 32; i++) {
-    if (words[i] == static_cast<int>(*clock_rate) && words[i + 1] == 0 && words[i + 2] == 2 && words[i + 3] == expected) {
+    if (words[i] == static_cast<int>(*clock_rate) && words[i + 1] == 0 && words[i + 2] == 2 &&
+        words[i + 3] == expected) {
       return words + i + 3;
     }
   }
@@ -51,7 +52,8 @@ bool everything_resolves(const Objects& loaded) {
     return object.elf.any_import([&](const Import& import) {
       auto need = std::ranges::find(needs, import.version_index, &VersionNeed::index);
       return !import.weak && std::ranges::none_of(loaded, [&](const Object& provider) {
-        return provider.elf.definition(import.name, need != needs.end() ? need->version : Text()).has_value();
+        return provider.elf.definition(import.name, need != needs.end() ? need->version : Text())
+            .has_value();
       });
     });
   });
@@ -61,7 +63,9 @@ bool everything_resolves(const Objects& loaded) {
 
 void cure_slow_calls(const link_map* program) {
   if (relaunched.bind_now) return allow_lazy_binding(program);
-  if (!looks_like_python() || start.find_variable("LD_BIND_NOW") != nullptr || lazy_switch(program, 1) == nullptr) return;
+  if (!looks_like_python() || start.find_variable("LD_BIND_NOW") != nullptr ||
+      lazy_switch(program, 1) == nullptr)
+    return;
   with_session([&](Session* session) {
     const Process& process = session->process;
     Relaunch wanted = relaunched;

@@ -19,12 +19,13 @@ constexpr size_t kLongestPath = 4096;
 struct Kept {
   char* text;
   size_t size, argument_count;
-  char small[12 << 10];
+  // With this size all of the module's variables share one page, which spares ld.so a mapping.
+  char small[2304];
 } kept;
 
 bool append(Text text, size_t& capacity) {
   if (kept.size + text.size() + 1 > capacity) {
-    size_t larger = 4 * (kept.size + text.size() + 1);
+    size_t larger = 32 * (kept.size + text.size() + 1);
     char* moved = runtime::map_memory(larger);
     if (moved == nullptr) return false;
     std::memcpy(moved, kept.text, kept.size);
@@ -45,11 +46,14 @@ void read_loader_options(Disk& disk, Process& process) {
   for (size_t i = 1; i < words.size(); i++) {
     Text word = words[i];
     if (!word.starts_with("--")) {
-      if (contains(word, "/")) process.executable = disk.tidy(under(process.working_directory, word));
+      if (contains(word, "/"))
+        process.executable = disk.tidy(under(process.working_directory, word));
       return;
     }
-    if (word == "--library-path" && i + 1 < words.size()) process.loader_library_path = words[i + 1];
-    if (word.starts_with("--inhibit") || word.starts_with("--glibc")) process.loader_is_unpredictable = true;
+    if (word == "--library-path" && i + 1 < words.size())
+      process.loader_library_path = words[i + 1];
+    if (word.starts_with("--inhibit") || word.starts_with("--glibc"))
+      process.loader_is_unpredictable = true;
     if (word != "--inhibit-cache" && word != "--list" && word != "--verify") i++;
   }
 }
@@ -94,16 +98,18 @@ bool keep_start() {
   start.standard_error_is_open = sys(SYS_fcntl, 2, F_GETFD) >= 0;
   kept.text = kept.small;
   size_t capacity = sizeof kept.small;
-  long length = sys(SYS_getcwd, kept.text, kLongestPath);
-  kept.size = length > 0 && kept.text[0] == '/' ? length : 0;
-  if (kept.size == 0) append({}, capacity);
-  bool kept_all = append(start.launched_as(), capacity);
-  for (char** argument = start.arguments; *argument != nullptr && kept.argument_count < kKeptArguments; argument++) {
+  char directory[kLongestPath];
+  bool has_directory = sys(SYS_getcwd, directory, sizeof directory) > 0 && directory[0] == '/';
+  bool kept_all =
+      append(has_directory ? directory : "", capacity) && append(start.launched_as(), capacity);
+  for (char** argument = start.arguments;
+       *argument != nullptr && kept.argument_count < kKeptArguments; argument++) {
     Text text = *argument;
     kept_all = kept_all && append({text.data(), std::min(text.size(), kLongestPath)}, capacity);
     kept.argument_count++;
   }
-  for (char** entry = start.environment; *entry != nullptr; entry++) kept_all = kept_all && append(*entry, capacity);
+  for (char** entry = start.environment; *entry != nullptr; entry++)
+    kept_all = kept_all && append(*entry, capacity);
   return kept_all;
 }
 
@@ -127,7 +133,8 @@ Process describe_process(Disk& disk) {
     } else if (index == 1) {
       process.launched_as = text;
     } else {
-      (index < 2 + kept.argument_count ? process.arguments : process.environment.entries).push_back(text);
+      (index < 2 + kept.argument_count ? process.arguments : process.environment.entries)
+          .push_back(text);
     }
     index++;
   }

@@ -20,7 +20,7 @@ constexpr uint64_t kMargin = 512;
 uint64_t needed = 0;
 // The program reaches other objects' thread-local variables at fixed offsets, as does any library
 // with static TLS. That puts their definers into the static block too.
-std::array<Text, 64> imported;
+std::array<const char*, 64> imported;
 size_t imported_count = 0;
 
 bool needs_static_tls(const Elf& elf, bool is_program) {
@@ -29,7 +29,7 @@ bool needs_static_tls(const Elf& elf, bool is_program) {
                                  [&](Text name) { return elf.definition(name).has_value(); });
   if (fixed_offsets) {
     elf.any_thread_local_import([](Text name) {
-      if (imported_count < imported.size()) imported[imported_count++] = name;
+      if (imported_count < imported.size()) imported[imported_count++] = name.data();
       return false;
     });
   }
@@ -52,14 +52,18 @@ void run_without_module(Session& session) {
   Environment environment = session.process.environment;
   Vector<Text> others;
   for (Text entry : list_entries(environment.get("LD_AUDIT"))) {
-    if (base_name(entry) != kModuleName && Disk::identify(entry) != Disk::identify(session.process.module)) {
+    if (base_name(entry) != kModuleName &&
+        Disk::identify(entry) != Disk::identify(session.process.module)) {
       others.push_back(entry);
     }
   }
   // Under another auditor the program fails whatever this one does.
   if (!others.empty() || !environment.find("LD_AUDIT")) return;
   environment.unset("LD_AUDIT");
-  log(session, LogLevel::info, concat(session.process.executable, " runs without gpuaudit: under an audit module this glibc has no room for its static TLS"));
+  log(session, LogLevel::info,
+      concat(session.process.executable,
+             " runs without gpuaudit: under an audit module this glibc has no room for its static "
+             "TLS"));
   relaunch_plainly(session.engine.disk, environment);
 }
 
@@ -82,7 +86,8 @@ void add_need(Session& session, const link_map* map, const link_map* program) {
 }  // namespace
 
 void reserve_static_tls(const link_map* map, const link_map* program) {
-  if (is_glibc_library(base_name(name_of(map))) || !needs_static_tls(elf_of(map), map == program)) return;
+  if (is_glibc_library(base_name(name_of(map))) || !needs_static_tls(elf_of(map), map == program))
+    return;
   with_session([&](Session* session) {
     add_need(*session, map, program);
     return true;

@@ -9,11 +9,13 @@ static void check_locked_files(Policy& policy, const Process& process) {
   Vector<String> checked = policy.files;
   for (const Section& section : policy.sections) {
     for (const Setting& setting : section.settings) {
-      if (setting.key != Key::use || !is_locked(section) || !has(checked, setting.layer.name)) continue;
+      if (setting.key != Key::use || !is_locked(section) || !has(checked, setting.layer.name))
+        continue;
       String path = expand_path(setting.value(), setting.layer.directory, process.environment);
       if (Disk::exists(path)) continue;
       policy.errors.push_back(concat(setting.origin(), ": ", path, " has gone", kLockAgain));
-      policy.files.erase(std::remove(policy.files.begin(), policy.files.end(), setting.layer.name), policy.files.end());
+      policy.files.erase(std::remove(policy.files.begin(), policy.files.end(), setting.layer.name),
+                         policy.files.end());
     }
   }
 }

@@ -57,7 +57,8 @@ void read_loads(Text file, Text text, Vector<Load>& loads) {
       fields.push_back(field);
       continue;
     }
-    if (fields.size() >= 3) loads.push_back({file, fields[0], fields[1], fields[2], {fields.begin() + 3, fields.end()}});
+    if (fields.size() >= 3)
+      loads.push_back({file, fields[0], fields[1], fields[2], {fields.begin() + 3, fields.end()}});
     fields.clear();
   }
 }
@@ -65,7 +66,8 @@ void read_loads(Text file, Text text, Vector<Load>& loads) {
 struct RecordFolder {
   explicit RecordFolder(Text directory) : path(under(directory, ".gpuaudit-XXXXXX")) {
     if (mkdtemp(path.data()) == nullptr) {
-      throw UsageError(concat("cannot write in ", printable(directory), ": ", std::strerror(errno)));
+      throw UsageError(
+          concat("cannot write in ", printable(directory), ": ", std::strerror(errno)));
     }
   }
   RecordFolder(const RecordFolder&) = delete;
@@ -84,11 +86,13 @@ String ask_python(Text python, Text script) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw UsageError("no free file descriptor");
   // Without -I, the working directory could supply the modules that the script imports.
-  pid_t child = start({std::string(python), "-I", "-c", std::string(script)}, this_process().environment, ends[1]);
+  pid_t child = start({std::string(python), "-I", "-c", std::string(script)},
+                      this_process().environment, ends[1]);
   close(ends[1]);
   String output;
   std::array<char, 4096> buffer{};
-  for (ssize_t size = 0; (size = read(ends[0], buffer.data(), buffer.size())) > 0;) output += Text(buffer.data(), size);
+  for (ssize_t size = 0; (size = read(ends[0], buffer.data(), buffer.size())) > 0;)
+    output += Text(buffer.data(), size);
   close(ends[0]);
   if (wait_for(child) != 0 || !output.view().ends_with('\n')) {
     throw UsageError(concat(printable(python), " does not run as a Python 3 interpreter"));
@@ -98,10 +102,12 @@ String ask_python(Text python, Text script) {
   return output.view().substr(output.view().rfind('\n') + 1);
 }
 
-Recording record_command(const Words& command, LaunchOptions options, Text directory, bool output_to_stderr) {
+Recording record_command(const Words& command, LaunchOptions options, Text directory,
+                         bool output_to_stderr) {
   RecordFolder folder(directory);
   options.record = folder.path;
-  int status = wait_through_signals(start(command, launch_environment(options), output_to_stderr ? STDERR_FILENO : STDOUT_FILENO));
+  int status = wait_through_signals(start(command, launch_environment(options),
+                                          output_to_stderr ? STDERR_FILENO : STDOUT_FILENO));
   Recording recording;
   recording.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   recording.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

@@ -22,6 +22,7 @@ struct Recording {
 };
 
 // Runs a command under the module, which notes its loads in a temporary folder in `directory`.
-Recording record_command(const Words& command, LaunchOptions options, Text directory, bool output_to_stderr);
+Recording record_command(const Words& command, LaunchOptions options, Text directory,
+                         bool output_to_stderr);
 
 }  // namespace gpuaudit

@@ -22,7 +22,8 @@ static String find_module() {
   Disk disk;
   String self = disk.link_target("/proc/self/exe");
   if (self.empty()) {
-    self = disk.real_path(under(current_directory(), reinterpret_cast<const char*>(getauxval(AT_EXECFN))));
+    self = disk.real_path(
+        under(current_directory(), reinterpret_cast<const char*>(getauxval(AT_EXECFN))));
   }
   String beside = under(parent(self), kModuleName);
   String installed = concat(under(parent(parent(self)), "lib/"), kModuleName);

@@ -10,7 +10,8 @@ namespace {
 
 // Apptainer warns of the old names, so they are used only where Singularity is alone.
 Text container_prefix(const Process& process) {
-  bool only_singularity = find_program("apptainer", process).empty() && !find_program("singularity", process).empty();
+  bool only_singularity =
+      find_program("apptainer", process).empty() && !find_program("singularity", process).empty();
   return only_singularity ? "SINGULARITY" : "APPTAINER";
 }
 
@@ -45,13 +46,16 @@ void add_container_variables(Environment& variables, const Engine& engine) {
   Text prefix = container_prefix(process);
   String bind_variable = concat(prefix, "_BIND");
   // Setting the new name hides Singularity's from Apptainer.
-  String bound = process.environment.find(bind_variable).value_or(process.environment.get("SINGULARITY_BIND"));
+  String bound =
+      process.environment.find(bind_variable).value_or(process.environment.get("SINGULARITY_BIND"));
   for (const String& path : binds) {
     if (path.view().find_first_of(",:\"\\\n") != Text::npos) {
       if (find_program(folded(prefix), process).empty()) return;
-      return tell(concat("containers will run without gpuaudit: ", bind_variable, " cannot hold ", path));
+      return tell(
+          concat("containers will run without gpuaudit: ", bind_variable, " cannot hold ", path));
     }
-    if (Disk::exists(path) && !has(list_entries(bound, ","), path.view())) bound = with_entry(bound, path, ",");
+    if (Disk::exists(path) && !has(list_entries(bound, ","), path.view()))
+      bound = with_entry(bound, path, ",");
   }
 
   Environment inside = variables;

@@ -14,17 +14,24 @@ void add_usage_error(Report& report, Text id, Text message, Text fix = {}) {
 bool is_active(Subject& subject) {
   Environment environment = this_process().environment;
   if (Options::read(environment).disabled) return false;
-  auto is_module = [](Text entry) { return base_name(entry) == kModuleName && (!contains(entry, "/") || contains(entry, "$") || Disk::exists(entry)); };
+  auto is_module = [](Text entry) {
+    return base_name(entry) == kModuleName &&
+           (!contains(entry, "/") || contains(entry, "$") || Disk::exists(entry));
+  };
   return std::ranges::any_of(list_entries(environment.get("LD_AUDIT")), is_module) ||
          contains(environment.get("LD_PRELOAD"), kShimName) ||
-         std::ranges::any_of(subject.engine.roots(), [](const String& root) { return Disk::exists(under(root, kHookName)); });
+         std::ranges::any_of(subject.engine.roots(), [](const String& root) {
+           return Disk::exists(under(root, kHookName));
+         });
 }
 
 void check_policy(const Engine& engine, Report& report) {
   for (const Vector<String>* errors : {&engine.options.errors, &engine.policy.errors}) {
-    for (const String& error : *errors) add_usage_error(report, "bad-policy", error, "gpuaudit check");
+    for (const String& error : *errors)
+      add_usage_error(report, "bad-policy", error, "gpuaudit check");
   }
-  for (const String& warning : engine.policy.warnings) report.add({"bad-policy", Severity::warning, warning});
+  for (const String& warning : engine.policy.warnings)
+    report.add({"bad-policy", Severity::warning, warning});
 }
 
 void check_environment(Subject& subject, Report& report) {
@@ -40,7 +47,8 @@ void check_environment(Subject& subject, Report& report) {
 }  // namespace
 
 int doctor_command(const ReportOptions& options, const Words& command) {
-  if (options.observe && command.empty()) throw UsageError("--observe needs a command: gpuaudit doctor --observe -- COMMAND...");
+  if (options.observe && command.empty())
+    throw UsageError("--observe needs a command: gpuaudit doctor --observe -- COMMAND...");
   if (options.pid != 0 && !command.empty()) throw UsageError("give either --pid or a command");
   bool is_live = options.pid != 0 || !command.empty();
   Report report;
@@ -57,7 +65,8 @@ int doctor_command(const ReportOptions& options, const Words& command) {
     Process process = this_process();
     Text temporary = process.environment.get("TMPDIR");
     // JSON has standard output to itself.
-    recording = record_command(command, launch, is_absolute(temporary) ? temporary : "/tmp", options.json);
+    recording =
+        record_command(command, launch, is_absolute(temporary) ? temporary : "/tmp", options.json);
   }
 
   Subject subject(python);
@@ -67,7 +76,9 @@ int doctor_command(const ReportOptions& options, const Words& command) {
   if (!command.empty()) {
     inspect_recording(subject, recording, report);
   } else if (options.pid == 0) {
-    if (python.empty() && options.python.empty()) report.add({"no-interpreter", Severity::note, "There is no python on PATH, so only the machine was looked at."});
+    if (python.empty() && options.python.empty())
+      report.add({"no-interpreter", Severity::note,
+                  "There is no python on PATH, so only the machine was looked at."});
     check_environment(subject, report);
   } else if (Disk::exists(concat("/proc/", decimal(options.pid)))) {
     inspect_process(subject, options.pid, report);
@@ -76,7 +87,8 @@ int doctor_command(const ReportOptions& options, const Words& command) {
   }
 
   report.sort();
-  bool has_problem = std::ranges::any_of(report.findings, [&](const Finding& finding) { return report.counts(finding); });
+  bool has_problem = std::ranges::any_of(
+      report.findings, [&](const Finding& finding) { return report.counts(finding); });
   int status = report.has_usage_error ? kBadUsage : has_problem ? kProblemFound : kFine;
   if (options.json) {
     print_report_json(report, status);

@@ -42,7 +42,8 @@ Explanation explain(Subject& subject, Simulation simulation, size_t requester, T
     decision.unaided_is_certain = unaided.certain;
   }
   if (decision.outcome == Outcome::redirect) result.loads = decision.answer;
-  if (decision.outcome == Outcome::pass && file_problem(subject.disk.map(decision.unaided)).empty()) result.loads = decision.unaided;
+  if (decision.outcome == Outcome::pass && file_problem(subject.disk.map(decision.unaided)).empty())
+    result.loads = decision.unaided;
   if (const Object* loaded = find_loaded(simulation.loaded, name)) {
     result.loads = loaded->path;
     decision.remark = concat("it is loaded from the start, as ", loaded->path);
@@ -66,20 +67,25 @@ String unversioned_name(const Policy& policy, Text word) {
         Text stem = before(glob, ".so");
         if (stem.find_first_of("*?[") != Text::npos) continue;
         bool is_named = folded(stem) == folded(word) || folded(stem) == folded(concat("lib", word));
-        if (is_named || (family == folded(word).view() && family_of(policy, concat(stem, ".so")) == family)) return concat(stem, ".so");
+        if (is_named ||
+            (family == folded(word).view() && family_of(policy, concat(stem, ".so")) == family))
+          return concat(stem, ".so");
       }
     }
   }
   String name = concat(word.starts_with("lib") ? "" : "lib", word, ".so");
   if (may_have_rule(policy, name)) return name;
-  throw UsageError(printable(unknown_word("library or family", word, {known.data(), known.size()})));
+  throw UsageError(
+      printable(unknown_word("library or family", word, {known.data(), known.size()})));
 }
 
 // Each major that is installed.
-Vector<String> names_for(Subject& subject, const Simulation& simulation, size_t requester, Text word) {
+Vector<String> names_for(Subject& subject, const Simulation& simulation, size_t requester,
+                         Text word) {
   if (is_library_name(base_name(word))) return {word};
   String plain = unversioned_name(subject.engine.policy, word);
-  Lookup lookup(subject.engine, {plain, simulation.loaded[requester], simulation.loaded}, Depth::shallow);
+  Lookup lookup(subject.engine, {plain, simulation.loaded[requester], simulation.loaded},
+                Depth::shallow);
   Vector<String> names;
   any_copy_anywhere(lookup, [&](const Copy& copy) {
     Text name = own_name(copy.file->object);
@@ -90,28 +96,42 @@ Vector<String> names_for(Subject& subject, const Simulation& simulation, size_t 
 }
 
 String unaided_sentence(const Decision& decision) {
-  if (!decision.unaided_is_certain) return "Without gpuaudit, the outcome depends on what only ld.so knows, such as $LIB or glibc-hwcaps.";
+  if (!decision.unaided_is_certain)
+    return "Without gpuaudit, the outcome depends on what only ld.so knows, such as $LIB or "
+           "glibc-hwcaps.";
   if (decision.unaided.empty()) return "Without gpuaudit, ld.so finds nothing.";
-  bool same = decision.chosen() != nullptr && Disk::identify(decision.unaided) == decision.chosen()->id;
-  return concat("Without gpuaudit, ld.so takes ", same ? "the same file" : decision.unaided.view(), ", through ", decision.unaided_through, ".");
+  bool same =
+      decision.chosen() != nullptr && Disk::identify(decision.unaided) == decision.chosen()->id;
+  return concat("Without gpuaudit, ld.so takes ", same ? "the same file" : decision.unaided.view(),
+                ", through ", decision.unaided_through, ".");
 }
 
 void show(Page& page, const Explanation& explanation) {
   const Decision& decision = explanation.decision;
-  page.heading(concat(decision.name, decision.rule.empty() ? ", which has no rule and is left to ld.so" : ", by ", decision.rule));
+  page.heading(concat(decision.name,
+                      decision.rule.empty() ? ", which has no rule and is left to ld.so" : ", by ",
+                      decision.rule));
   Vector<Row> rows;
   for (const Candidate& candidate : decision.candidates) {
-    Style style = candidate.standing == Standing::chosen ? Style::good : candidate.standing == Standing::unfit ? Style::bad : Style::plain;
-    rows.push_back({{standing_name(candidate.standing), style}, {source_name(candidate.source)}, {release_text(candidate.release)}, {candidate.path}});
+    Style style = candidate.standing == Standing::chosen  ? Style::good
+                  : candidate.standing == Standing::unfit ? Style::bad
+                                                          : Style::plain;
+    rows.push_back({{standing_name(candidate.standing), style},
+                    {source_name(candidate.source)},
+                    {release_text(candidate.release)},
+                    {candidate.path}});
     if (!candidate.reason.empty()) rows.push_back({{candidate.reason}});
-    if (candidate.release.known()) rows.push_back({{concat("version from ", candidate.release.evidence), Style::faint}});
+    if (candidate.release.known())
+      rows.push_back({{concat("version from ", candidate.release.evidence), Style::faint}});
   }
   page.table(rows);
-  if (decision.candidates.empty() && !decision.rule.empty()) page.paragraph("No copy is installed.", {"  "});
+  if (decision.candidates.empty() && !decision.rule.empty())
+    page.paragraph("No copy is installed.", {"  "});
   if (!decision.remark.empty()) page.paragraph(concat("Note: ", decision.remark, "."));
   if (decision.outcome == Outcome::refuse) {
     page.paragraph(decision.answer, {"Refused: ", Style::bad});
-  } else if (decision.warning.kind == Warning::conflict || decision.warning.kind == Warning::overridden) {
+  } else if (decision.warning.kind == Warning::conflict ||
+             decision.warning.kind == Warning::overridden) {
     page.paragraph(decision.warning.text, {"Warning: ", Style::warning});
   }
   page.paragraph(unaided_sentence(decision));
@@ -122,16 +142,28 @@ Json to_json(const Explanation& explanation) {
   const Decision& decision = explanation.decision;
   Json copies = Json::array();
   for (const Candidate& copy : decision.candidates) {
-    copies.push_back({{"standing", standing_name(copy.standing)}, {"source", source_name(copy.source)}, {"path", json_text(copy.path)},
-                      {"version", copy.release.known() ? json_text(release_text(copy.release)) : Json()},
-                      {"version_from", json_text(copy.release.evidence)}, {"reason", json_text(copy.reason)}});
+    copies.push_back(
+        {{"standing", standing_name(copy.standing)},
+         {"source", source_name(copy.source)},
+         {"path", json_text(copy.path)},
+         {"version", copy.release.known() ? json_text(release_text(copy.release)) : Json()},
+         {"version_from", json_text(copy.release.evidence)},
+         {"reason", json_text(copy.reason)}});
   }
   constexpr std::array kOutcomes{"pass", "redirect", "refuse"};
-  return {{"name", json_text(decision.name)}, {"rule", json_text(decision.rule)}, {"family", json_text(decision.family)},
-          {"outcome", kOutcomes.at(static_cast<size_t>(decision.outcome))}, {"loads", json_text(explanation.loads)},
-          {"remark", json_text(decision.outcome == Outcome::refuse ? decision.answer : decision.remark)},
-          {"warning", json_text(decision.warning.text)}, {"copies", copies},
-          {"unaided", {{"path", json_text(decision.unaided)}, {"through", json_text(decision.unaided_through)}, {"certain", decision.unaided_is_certain}}},
+  return {{"name", json_text(decision.name)},
+          {"rule", json_text(decision.rule)},
+          {"family", json_text(decision.family)},
+          {"outcome", kOutcomes.at(static_cast<size_t>(decision.outcome))},
+          {"loads", json_text(explanation.loads)},
+          {"remark",
+           json_text(decision.outcome == Outcome::refuse ? decision.answer : decision.remark)},
+          {"warning", json_text(decision.warning.text)},
+          {"copies", copies},
+          {"unaided",
+           {{"path", json_text(decision.unaided)},
+            {"through", json_text(decision.unaided_through)},
+            {"certain", decision.unaided_is_certain}}},
           {"install", json_text(explanation.install)}};
 }
 
@@ -139,7 +171,9 @@ Json to_json(const Explanation& explanation) {
 
 int explain_command(const std::string& library, const ReportOptions& options) {
   Disk disk;
-  String needed_by = options.needed_by.empty() ? String() : disk.tidy(under(current_directory(), options.needed_by));
+  String needed_by = options.needed_by.empty()
+                         ? String()
+                         : disk.tidy(under(current_directory(), options.needed_by));
   const MappedFile& asker = disk.map(needed_by);
   if (!needed_by.empty() && asker.elf().problem() != ElfProblem::none) {
     throw UsageError(concat(printable(needed_by), ": ", file_problem(asker)));
@@ -149,24 +183,32 @@ int explain_command(const std::string& library, const ReportOptions& options) {
   require_valid_policy(subject.engine);
 
   // A program's own needs are asked for before anything is loaded.
-  Simulation simulation = asker_is_program && asker.elf().needs(library)
-                              ? Simulation(subject.engine, {subject.disk.map(subject.process.executable).object}, Depth::whole)
-                              : subject.start(true);
-  size_t requester = asker_is_program ? 0 : needed_by.empty() ? subject.add_opener(simulation) : simulation.add(asker.object, {});
+  Simulation simulation =
+      asker_is_program && asker.elf().needs(library)
+          ? Simulation(subject.engine, {subject.disk.map(subject.process.executable).object},
+                       Depth::whole)
+          : subject.start(true);
+  size_t requester = asker_is_program    ? 0
+                     : needed_by.empty() ? subject.add_opener(simulation)
+                                         : simulation.add(asker.object, {});
   Page page;
   Json libraries = Json::array();
   int status = kFine;
   for (const String& name : names_for(subject, simulation, requester, library)) {
     Explanation explanation = explain(subject, simulation, requester, name);
     if (explanation.decision.rule.empty() && explanation.loads.empty()) {
-      throw UsageError(concat("unknown library \"", printable(name), "\": no rule names it, and ld.so finds none"));
+      throw UsageError(concat("unknown library \"", printable(name),
+                              "\": no rule names it, and ld.so finds none"));
     }
-    if (explanation.loads.empty() && explanation.decision.unaided_is_certain) status = kProblemFound;
+    if (explanation.loads.empty() && explanation.decision.unaided_is_certain)
+      status = kProblemFound;
     if (!options.json) show(page, explanation);
     libraries.push_back(to_json(explanation));
   }
   if (options.json) {
-    print_json({{"version", kJsonVersion}, {"program", json_text(subject.process.launched_as)}, {"libraries", libraries}});
+    print_json({{"version", kJsonVersion},
+                {"program", json_text(subject.process.launched_as)},
+                {"libraries", libraries}});
   }
   return status;
 }

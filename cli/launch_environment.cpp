@@ -35,9 +35,11 @@ String policy_list(const Process& process, const LaunchOptions& options) {
   for (Text path : paths) {
     String absolute = disk.tidy(under(process.working_directory, path));
     if (contains(absolute, ":")) {
-      throw UsageError(concat(printable(absolute), ": GPUAUDIT_POLICY has no way to quote a colon"));
+      throw UsageError(
+          concat(printable(absolute), ": GPUAUDIT_POLICY has no way to quote a colon"));
     }
-    bool left_out = !options.without_policy.empty() && disk.real_path(absolute) == options.without_policy;
+    bool left_out =
+        !options.without_policy.empty() && disk.real_path(absolute) == options.without_policy;
     if (!path.empty() && !left_out) list = with_entry(list, absolute, ":");
   }
   return list;
@@ -45,8 +47,10 @@ String policy_list(const Process& process, const LaunchOptions& options) {
 
 String preference(const Process& process, Text option) {
   Text text = option.empty() ? process.environment.get("GPUAUDIT_PREFER") : option;
-  ParsedLayer parsed = parse_preference(text, {option.empty() ? "GPUAUDIT_PREFER" : "--prefer", process.working_directory});
-  return checked(parsed).sections.empty() ? String() : absolute_values(parsed.sections[0].settings[0]);
+  ParsedLayer parsed = parse_preference(
+      text, {option.empty() ? "GPUAUDIT_PREFER" : "--prefer", process.working_directory});
+  return checked(parsed).sections.empty() ? String()
+                                          : absolute_values(parsed.sections[0].settings[0]);
 }
 
 // `below` has the families that the settings may name.
@@ -57,7 +61,8 @@ String settings(const Process& process, const Words& more, const Policy& below) 
     ParsedLayer parsed = parse_settings(text, {name, process.working_directory}, known);
     for (const Section& section : checked(parsed).sections) {
       for (const Setting& setting : section.settings) {
-        result.push_back(concat(section.name, ".", key_name(setting.key), "=", absolute_values(setting)));
+        result.push_back(
+            concat(section.name, ".", key_name(setting.key), "=", absolute_values(setting)));
       }
       known.push_back(section);
     }
@@ -70,7 +75,8 @@ String settings(const Process& process, const Words& more, const Policy& below) 
 }
 
 void overlay(Environment& environment, const Environment& variables) {
-  for (const String& entry : variables.entries) environment.set(before(entry, "="), after(entry, "="));
+  for (const String& entry : variables.entries)
+    environment.set(before(entry, "="), after(entry, "="));
 }
 
 }  // namespace
@@ -88,7 +94,8 @@ Environment launch_variables(const LaunchOptions& options) {
   Process process = this_process();
   String module = module_path();
   if (Text reason = why_not_auditable(module); !reason.empty()) {
-    throw UsageError(concat(printable(module), ": ", reason, "; move gpuaudit to another directory"));
+    throw UsageError(
+        concat(printable(module), ": ", reason, "; move gpuaudit to another directory"));
   }
   Environment variables;
   auto set = [&](Text name, const String& value) {
@@ -100,10 +107,12 @@ Environment launch_variables(const LaunchOptions& options) {
   set("LD_AUDIT", with_module(inherited("LD_AUDIT"), module));
   String policies = policy_list(process, options);
   // A list that has become empty must still replace the inherited one.
-  set("GPUAUDIT_POLICY", policies.empty() && !inherited("GPUAUDIT_POLICY").empty() ? ":" : policies);
+  set("GPUAUDIT_POLICY",
+      policies.empty() && !inherited("GPUAUDIT_POLICY").empty() ? ":" : policies);
   set("GPUAUDIT_PREFER", preference(process, options.prefer));
   String level = Text(options.log);
-  if (String error = level.empty() ? String() : check_word("level", level, kLogLevels); !error.empty()) {
+  if (String error = level.empty() ? String() : check_word("level", level, kLogLevels);
+      !error.empty()) {
     throw UsageError(concat("--log: ", printable(error)));
   }
   set("GPUAUDIT_LOG", level.empty() ? inherited("GPUAUDIT_LOG") : level);

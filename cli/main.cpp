@@ -10,9 +10,15 @@ namespace {
 
 void add_launch_options(CLI::App& app, LaunchOptions& options) {
   auto repeatable = [](CLI::Option* option) { return option->allow_extra_args(false); };
-  repeatable(app.add_option("--policy", options.policies, "A policy file, over the usual ones; repeatable"))->type_name("FILE");
-  app.add_option("--prefer", options.prefer, "Sources to try first for CUDA and ROCm, such as system")->type_name("LIST");
-  repeatable(app.add_option("--set", options.settings, "One setting, such as rocm.cross-major=yes; repeatable"))->type_name("SECTION.KEY=VALUE");
+  repeatable(app.add_option("--policy", options.policies,
+                            "A policy file, over the usual ones; repeatable"))
+      ->type_name("FILE");
+  app.add_option("--prefer", options.prefer,
+                 "Sources to try first for CUDA and ROCm, such as system")
+      ->type_name("LIST");
+  repeatable(app.add_option("--set", options.settings,
+                            "One setting, such as rocm.cross-major=yes; repeatable"))
+      ->type_name("SECTION.KEY=VALUE");
   app.add_option("--log", options.log, "off, warn, info or debug")->type_name("LEVEL");
 }
 
@@ -23,34 +29,52 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.footer("Exit status: 0 fine, 1 a problem was found, 2 bad usage or policy.");
 
-    CLI::App& run = add("run", "Become COMMAND, under the policy", [&] { return run_command(launch_, command_); });
+    CLI::App& run = add("run", "Become COMMAND, under the policy",
+                        [&] { return run_command(launch_, command_); });
     add_launch_options(run, launch_);
     take_command(run);
-    add_launch_options(add("env", "Print that environment, for eval \"$(gpuaudit env)\"", [&] { return env_command(launch_); }), launch_);
+    add_launch_options(add("env", "Print that environment, for eval \"$(gpuaudit env)\"",
+                           [&] { return env_command(launch_); }),
+                       launch_);
     add("path", "Print the path of libgpuaudit.so", path_command);
-    add("check", "Validate policy files (default: those in effect)", [&] { return check_command(files_); })
-        .add_option("FILE", files_, "Policy files");
+    add("check", "Validate policy files (default: those in effect)", [&] {
+      return check_command(files_);
+    }).add_option("FILE", files_, "Policy files");
 
-    CLI::App& explain = add("explain", "Show every copy of a library, the winner, and why the others lost", [&] { return explain_command(library_, report_); });
-    explain.add_option("LIBRARY", library_, "A file name or a family: libcudnn.so.9, cudnn")->required()->type_name("");
-    explain.add_option("--needed-by", report_.needed_by, "The library or program that asks for it")->type_name("FILE");
+    CLI::App& explain =
+        add("explain", "Show every copy of a library, the winner, and why the others lost",
+            [&] { return explain_command(library_, report_); });
+    explain.add_option("LIBRARY", library_, "A file name or a family: libcudnn.so.9, cudnn")
+        ->required()
+        ->type_name("");
+    explain.add_option("--needed-by", report_.needed_by, "The library or program that asks for it")
+        ->type_name("FILE");
     add_python(explain);
     add_json(explain);
 
-    CLI::App& doctor = add("doctor", "Show what is installed, what is wrong, and the fix", [&] { return doctor_command(report_, command_); });
+    CLI::App& doctor = add("doctor", "Show what is installed, what is wrong, and the fix",
+                           [&] { return doctor_command(report_, command_); });
     add_python(doctor);
-    doctor.add_option("--pid", report_.pid, "Look at a running process and its descendants instead")->type_name("N")->check(CLI::Range(1, 1 << 30).description(""));
+    doctor
+        .add_option("--pid", report_.pid, "Look at a running process and its descendants instead")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1 << 30).description(""));
     doctor.add_flag("--observe", report_.observe, "Redirect nothing while COMMAND runs");
     add_json(doctor);
     take_command(doctor);
 
-    CLI::App& lock = add("lock", "Run COMMAND, and write what it loaded as a policy", [&] { return lock_command(lock_file_, launch_, command_); });
-    lock.add_option("-o,--output", lock_file_, "The policy file to write")->required()->type_name("FILE");
+    CLI::App& lock = add("lock", "Run COMMAND, and write what it loaded as a policy",
+                         [&] { return lock_command(lock_file_, launch_, command_); });
+    lock.add_option("-o,--output", lock_file_, "The policy file to write")
+        ->required()
+        ->type_name("FILE");
     add_launch_options(lock, launch_);
     take_command(lock);
 
-    add_python(add("enable", "Turn gpuaudit on for every process of a Python environment", [&] { return enable_command(report_.python); }));
-    add_python(add("disable", "Turn it off again", [&] { return disable_command(report_.python); }));
+    add_python(add("enable", "Turn gpuaudit on for every process of a Python environment",
+                   [&] { return enable_command(report_.python); }));
+    add_python(
+        add("disable", "Turn it off again", [&] { return disable_command(report_.python); }));
   }
 
   int run(int count, char** words) {
@@ -76,7 +100,8 @@ class CommandLine {
   }
 
   void add_python(CLI::App& app) {
-    app.add_option("--python", report_.python, "The interpreter (default: python on PATH)")->type_name("EXE");
+    app.add_option("--python", report_.python, "The interpreter (default: python on PATH)")
+        ->type_name("EXE");
   }
 
   void add_json(CLI::App& app) { app.add_flag("--json", report_.json, "Print JSON"); }
@@ -119,7 +144,8 @@ int main(int count, char** words) {
   using namespace gpuaudit;
   try {
     int status = CommandLine().run(count, words);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw UsageError("cannot write to standard output");
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw UsageError("cannot write to standard output");
     return status;
   } catch (const std::exception& error) {
     std::fflush(stdout);

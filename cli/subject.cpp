@@ -24,9 +24,11 @@ String find_python(Text given) {
   if (!Disk::exists(path)) throw UsageError(concat(printable(given), ": no such interpreter"));
   Disk disk;
   // Only pyenv's and the like know which interpreter they stand for.
-  if (disk.map(path).bytes.starts_with("#!")) path = ask_python(path, "import sys; print(sys.executable)");
+  if (disk.map(path).bytes.starts_with("#!"))
+    path = ask_python(path, "import sys; print(sys.executable)");
   path = disk.tidy(path);
-  if (disk.map(path).elf().problem() != ElfProblem::none || !is_python_name(base_name(disk.real_path(path)))) {
+  if (disk.map(path).elf().problem() != ElfProblem::none ||
+      !is_python_name(base_name(disk.real_path(path)))) {
     throw UsageError(concat(printable(path), ": not a Python interpreter"));
   }
   return path;
@@ -35,9 +37,12 @@ String find_python(Text given) {
 Subject::Subject(Text program) : process(process_of(program)), engine(process, disk) {}
 
 Simulation Subject::start(bool aided) {
-  Simulation simulation(engine, {disk.map(process.executable).object}, aided ? std::optional(Depth::whole) : std::nullopt);
+  Simulation simulation(engine, {disk.map(process.executable).object},
+                        aided ? std::optional(Depth::whole) : std::nullopt);
   for (Text name : list_entries(process.environment.get("LD_PRELOAD"), ": ")) {
-    const MappedFile* file = name.empty() ? nullptr : predict(engine, name, simulation.loaded[0], simulation.loaded).file;
+    const MappedFile* file =
+        name.empty() ? nullptr
+                     : predict(engine, name, simulation.loaded[0], simulation.loaded).file;
     if (file != nullptr && file->elf().is_shared_object()) simulation.add(file->object, name);
   }
   simulation.any_edge(0, [](const Edge&) { return false; });
@@ -47,7 +52,8 @@ Simulation Subject::start(bool aided) {
 size_t Subject::add_opener(Simulation& simulation) {
   const Interpreter& python = engine.interpreter;
   String modules = concat(python.base_prefix, "/lib/python", python.version, "/lib-dynload");
-  std::span found = python.is_python ? disk.list(modules).starting_with("_ctypes.") : std::span<const Directory::Entry>();
+  std::span found = python.is_python ? disk.list(modules).starting_with("_ctypes.")
+                                     : std::span<const Directory::Entry>();
   return found.empty() ? 0 : simulation.add(disk.map(under(modules, found[0].name)).object, {});
 }
 

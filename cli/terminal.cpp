@@ -28,7 +28,9 @@ String shortened(Text word, size_t room) {
 
 size_t width_of(int descriptor) {
   winsize size{};
-  return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col >= 60 ? std::min<size_t>(size.ws_col, 100) : 100;
+  return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col >= 60
+             ? std::min<size_t>(size.ws_col, 100)
+             : 100;
 }
 
 Text variable(const char* name) { return std::getenv(name) != nullptr ? std::getenv(name) : ""; }
@@ -37,7 +39,8 @@ Text variable(const char* name) { return std::getenv(name) != nullptr ? std::get
 
 Page::Page()
     : width_(width_of(STDOUT_FILENO)),
-      colour_(isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() && variable("TERM") != "dumb"),
+      colour_(isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() &&
+              variable("TERM") != "dumb"),
       home_(variable("HOME")) {
   while (home_.view().ends_with('/')) home_.pop_back();
 }
@@ -51,7 +54,8 @@ String Page::styled(Text text, Style style) const {
 String Page::for_display(Text word) const {
   size_t start = word.starts_with('(') ? 1 : 0;
   bool at_home = !home_.empty() && word.substr(start).starts_with(concat(home_, "/").view());
-  return printable(at_home ? concat(word.substr(0, start), "~", word.substr(start + home_.size())) : String(word));
+  return printable(at_home ? concat(word.substr(0, start), "~", word.substr(start + home_.size()))
+                           : String(word));
 }
 
 void Page::wrap(Text text, Text lead, size_t indent, Style style) {
@@ -78,7 +82,8 @@ void Page::paragraph(Text text, const Cell& lead, Style style) {
 void Page::command(Text text, Text lead) {
   String start = lead;
   for (; contains(text, " \\\n"); text = after(text, " \\\n")) {
-    print(concat(start, styled(concat(printable(before(text, " \\\n")), " \\"), Style::heading), "\n"));
+    print(concat(start, styled(concat(printable(before(text, " \\\n")), " \\"), Style::heading),
+                 "\n"));
     start = blanks(columns(lead) + 2);
   }
   print(concat(start, styled(printable(text), Style::heading), "\n"));
@@ -93,7 +98,8 @@ void Page::table(const Vector<Row>& rows) {
   Vector<size_t> widths(1, 0);
   for (const Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size() - 1), 0);
-    for (size_t i = 0; i + 1 < row.size(); i++) widths[i] = std::max(widths[i], std::min<size_t>(columns(for_display(row[i].text)), 30));
+    for (size_t i = 0; i + 1 < row.size(); i++)
+      widths[i] = std::max(widths[i], std::min<size_t>(columns(for_display(row[i].text)), 30));
   }
   for (const Row& row : rows) {
     String lead = row.size() == 1 ? blanks(widths[0] + 4) : blanks(2);
@@ -112,7 +118,10 @@ void Progress::show(Text doing) {
   if (now < next_ || isatty(STDERR_FILENO) == 0 || variable("TERM") == "dumb") return;
   next_ = now + std::chrono::milliseconds(100);
   shown_ = true;
-  std::fputs(concat("\r\x1b[Kgpuaudit: reading ", shortened(printable(doing), width_of(STDERR_FILENO) - 20)).c_str(), stderr);
+  std::fputs(concat("\r\x1b[Kgpuaudit: reading ",
+                    shortened(printable(doing), width_of(STDERR_FILENO) - 20))
+                 .c_str(),
+             stderr);
 }
 
 Progress::~Progress() {

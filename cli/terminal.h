@@ -21,7 +21,8 @@ class Page {
 
   // Wrapped. `lead` starts the first line, and the others are indented as far.
   void paragraph(Text text, const Cell& lead = {}, Style style = Style::plain);
-  // Never wrapped or shortened, so that it can be pasted. It may continue over lines, as in a shell.
+  // Never wrapped or shortened, so that it can be pasted. It may continue over lines, as in a
+  // shell.
   void command(Text text, Text lead);
   void heading(Text text);
   // The last cell of a row is wrapped. A row of one cell continues the row above, under its second
@@ -49,7 +50,8 @@ class Progress {
   void show(Text doing);
 
  private:
-  std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  std::chrono::steady_clock::time_point next_ =
+      std::chrono::steady_clock::now() + std::chrono::seconds(1);
   bool shown_ = false;
 };
 

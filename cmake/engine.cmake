@@ -4,10 +4,29 @@
 set(default_conf ${PROJECT_SOURCE_DIR}/policy/default.conf)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${default_conf})
 file(READ ${default_conf} default_text)
-# Every process that loads a library parses this, and has no use for the comments.
+# Embedded without its comments, and with each "# ----" part beside a list of the names that it has
+# rules for, so that a process parses no part that it has no use for. CMake's lists cannot hold ";"
+# or square brackets, so those are set aside meanwhile.
+string(REGEX REPLACE "\n# ----[^\n]*" "\n<part>" default_text "${default_text}")
 string(REGEX REPLACE "[ ]*#[^\n]*" "" default_text "${default_text}")
 string(REGEX REPLACE "\n[\n ]+" "\n" default_text "${default_text}")
-file(CONFIGURE OUTPUT ${LINKED_HEADERS}/default_conf.inc CONTENT "R\"policy(@default_text@)policy\"\n" @ONLY)
+string(REPLACE "[" "<open>" default_text "${default_text}")
+string(REPLACE "]" "<close>" default_text "${default_text}")
+string(STRIP "${default_text}" default_text)
+string(REPLACE "<part>" ";" parts "${default_text}")
+set(default_text "")
+foreach(part IN LISTS parts)
+  string(REGEX MATCHALL "\nlibraries = [^\n]*|\n<open>[^\n]*[.*][^\n]*" names "${part}")
+  string(REGEX REPLACE "\n<open>([^;]*)<close>" "\\1" names "${names}")
+  string(REGEX REPLACE "\nlibraries = |," "" names "${names}")
+  string(REPLACE ";" " " names "${names}")
+  if(names)
+    string(APPEND default_text "{R\"(${names})\", R\"part(${part})part\"},\n")
+  endif()
+endforeach()
+string(REPLACE "<open>" "[" default_text "${default_text}")
+string(REPLACE "<close>" "]" default_text "${default_text}")
+file(CONFIGURE OUTPUT ${LINKED_HEADERS}/default_conf.inc CONTENT "@default_text@" @ONLY)
 
 file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/policy/*.cpp)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/hosted.cpp$")

@@ -9,7 +9,8 @@ endfunction()
 
 # Without noseparate-code and norelro, ld.so makes three more mappings in every process.
 set(FREESTANDING_LINK_OPTIONS -nostdlib
-    LINKER:-z,now,-z,noexecstack,-z,noseparate-code,-z,norelro,--gc-sections,--hash-style=gnu)
+    LINKER:-z,now,-z,noexecstack,-z,noseparate-code,-z,norelro,--gc-sections,--hash-style=gnu
+    LINKER:-T,${PROJECT_SOURCE_DIR}/audit/layout.ld)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS audit/runtime/*.cpp)
 add_library(runtime OBJECT ${runtime_sources})
@@ -28,7 +29,7 @@ function(add_freestanding_library target folder)
   add_library(${target} MODULE ${sources} $<TARGET_OBJECTS:start> $<TARGET_OBJECTS:runtime>)
   use_freestanding(${target})
   target_link_options(${target} PRIVATE ${FREESTANDING_LINK_OPTIONS} LINKER:--version-script=${exports})
-  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${exports};${PROJECT_SOURCE_DIR}/audit/layout.ld")
 endfunction()
 
 add_freestanding_library(gpuaudit_module audit)

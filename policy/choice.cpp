@@ -10,7 +10,9 @@
 namespace gpuaudit {
 namespace {
 
-Version major_of(const Object& object) { return LibraryName::parse(own_name(object)).version.first(1); }
+Version major_of(const Object& object) {
+  return LibraryName::parse(own_name(object)).version.first(1);
+}
 
 std::optional<Copy> first_that_could_answer(Lookup& lookup, const Preference& preference) {
   std::optional<Copy> found;
@@ -65,7 +67,8 @@ bool Choice::settle_major() {
   // What a library links to or names by path, it was built against, whatever else is loaded.
   bool knows_its_own = lookup_.is_needed || !lookup_.path.empty();
   std::optional<Copy> bundled;
-  if (loaded == nullptr || knows_its_own) bundled = first_that_could_answer(lookup_, {Source::bundled, {}});
+  if (loaded == nullptr || knows_its_own)
+    bundled = first_that_could_answer(lookup_, {Source::bundled, {}});
   if (bundled && base_name(bundled->path()) == lookup_.name) {
     version = major_of(bundled->file->object);
   } else if (loaded != nullptr && lookup_.path.empty()) {
@@ -75,7 +78,9 @@ bool Choice::settle_major() {
     version = major_of(lookup_.replaced()->object);
   } else {
     Vector<Version> majors;
-    uint32_t cuda = lookup_.rule.group == "cuda" ? cuda_major_of_user(lookup_.engine, lookup_.request.requester) : 0;
+    uint32_t cuda = lookup_.rule.group == "cuda"
+                        ? cuda_major_of_user(lookup_.engine, lookup_.request.requester)
+                        : 0;
     auto note = [&](const Copy& copy) {
       uint32_t its = cuda_major_of_name(lookup_.rule, own_name(copy.file->object));
       if (could_answer(lookup_, copy) && (cuda == 0 || its == 0 || its == cuda)) {
@@ -84,7 +89,8 @@ bool Choice::settle_major() {
       return false;
     };
     for (const Preference& preference : preferences_) {
-      if (majors.empty() && preference.source != Source::newer_system) any_copy(lookup_, preference, note);
+      if (majors.empty() && preference.source != Source::newer_system)
+        any_copy(lookup_, preference, note);
     }
     if (majors.size() > 1) return false;
     if (!majors.empty()) version = majors[0];
@@ -122,7 +128,8 @@ bool Choice::consider_upgrade(const Preference& next) {
       copy.source = Source::newer_system;
       if (consider(copy)) break;
     } else if (!is_same_file(copy.file, current->file) && could_answer(lookup_, copy)) {
-      record(copy, Standing::passed_over, concat("not known to be newer than the ", source_name(current->source), " copy"));
+      record(copy, Standing::passed_over,
+             concat("not known to be newer than the ", source_name(current->source), " copy"));
     }
   }
   lookup_.upgrade_of = nullptr;
@@ -136,7 +143,8 @@ bool Choice::consider_newest() {
   bool loader_tried = unaided == nullptr;
   for (const Copy& copy : left_to_loader ? Vector<Copy>() : newest_first(Source::newest)) {
     if (!loader_tried && (is_same_file(copy.file, unaided) ||
-                          !is_newer(release_of(engine, lookup_.rule, *copy.file), release_of(engine, lookup_.rule, *unaided)))) {
+                          !is_newer(release_of(engine, lookup_.rule, *copy.file),
+                                    release_of(engine, lookup_.rule, *unaided)))) {
       loader_tried = true;
       if (consider({unaided, Source::loader})) return true;
     }
@@ -195,30 +203,38 @@ std::optional<Copy> Choice::by_family() {
     if (!could_answer(lookup_, copy)) return consider(copy);
     if (is_from_another_release(lookup_, copy)) {
       if (!stranger) stranger = copy;
-      record(copy, Standing::unfit, concat("from another release than the loaded ", own_name(*lookup_.bound_to)));
+      record(copy, Standing::unfit,
+             concat("from another release than the loaded ", own_name(*lookup_.bound_to)));
       return false;
     }
-    bool proven = is_same_release(bound_release(lookup_), release_of(lookup_.engine, lookup_.rule, *copy.file));
-    return (proven || copy.source == Source::loader || lookup_.unaided().file == nullptr) && consider(copy);
+    bool proven = is_same_release(bound_release(lookup_),
+                                  release_of(lookup_.engine, lookup_.rule, *copy.file));
+    return (proven || copy.source == Source::loader || lookup_.unaided().file == nullptr) &&
+           consider(copy);
   };
   if (any_copy(lookup_, {Source::loader, {}}, of_the_same_release)) return {};
   for (const Preference& preference : preferences_) {
-    if (preference.source != Source::newer_system && any_copy(lookup_, preference, of_the_same_release)) return {};
+    if (preference.source != Source::newer_system &&
+        any_copy(lookup_, preference, of_the_same_release))
+      return {};
   }
   return stranger;
 }
 
 void Choice::list_the_rest() {
-  String later = lookup_.bound_to ? concat("outside the install of the loaded ", own_name(*lookup_.bound_to))
-                 : winner         ? concat(source_name(winner->source), " is preferred")
-                                  : String("not among the preferred sources");
+  String later = lookup_.bound_to
+                     ? concat("outside the install of the loaded ", own_name(*lookup_.bound_to))
+                 : winner ? concat(source_name(winner->source), " is preferred")
+                          : String("not among the preferred sources");
   if (winner && has_source(Source::newest)) later = "not newer than the chosen copy";
   any_copy_anywhere(lookup_, [&](const Copy& copy) {
     if (verdict_on(copy) != nullptr) return false;
     String reason = why_unfit(lookup_, copy);
     bool same_source = winner && winner->source == copy.source && !has_source(Source::newest);
     record(copy, reason.empty() ? Standing::passed_over : Standing::unfit,
-           !reason.empty() ? reason.view() : same_source ? "comes later in its source" : later.view());
+           !reason.empty() ? reason.view()
+           : same_source   ? "comes later in its source"
+                           : later.view());
     return false;
   });
 }

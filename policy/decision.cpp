@@ -17,7 +17,9 @@ namespace {
 // At the start, what the program asks for without linking to it is a preload.
 bool is_preload(const Lookup& lookup) {
   const Request& request = lookup.request;
-  if (!request.at_start || request.loaded.empty() || request.requester.path != request.loaded[0].path) return false;
+  if (!request.at_start || request.loaded.empty() ||
+      request.requester.path != request.loaded[0].path)
+    return false;
   return !lookup.is_needed ||
          has(list_entries(lookup.engine.process.environment.get("LD_PRELOAD"), ": "), request.name);
 }
@@ -28,7 +30,8 @@ bool is_deliberate_path(Lookup& lookup) {
   if (lookup.path.empty()) return true;
   if (!package_root(lookup.engine, lookup.home).empty()) return false;
   Copy copy{lookup.unaided().file};
-  return copy.file == nullptr || (check_file(lookup, copy).empty() && check_driver(lookup, copy).empty());
+  return copy.file == nullptr ||
+         (check_file(lookup, copy).empty() && check_driver(lookup, copy).empty());
 }
 
 bool is_loaded(const Lookup& lookup, const MappedFile& file) {
@@ -59,7 +62,8 @@ void use_file(Lookup& lookup, Choice& choice, Decision& decision) {
   String reason = path.empty() ? String("a variable in it is not set") : check_file(lookup, copy);
   if (Text missing = missing_version(lookup.request.requester.elf, lookup.request.name, copy.elf());
       reason.empty() && !missing.empty()) {
-    reason = concat("lacks ", missing, ", which ", base_name(lookup.request.requester.path), " imports");
+    reason =
+        concat("lacks ", missing, ", which ", base_name(lookup.request.requester.path), " imports");
   }
   choice.record(copy, reason.empty() ? Standing::chosen : Standing::unfit, reason);
   if (reason.empty()) return redirect(lookup, *copy.file, path, decision);
@@ -81,9 +85,11 @@ void take(Lookup& lookup, const Copy& copy, Decision& decision) {
   }
   // ROCm's libraries look for their data beside the path that they were loaded by.
   String real = lookup.rule.group == "rocm" ? engine.disk.follow(copy.path()) : String(copy.path());
-  redirect(lookup, *copy.file, parent(real) == parent(copy.path()) ? copy.path() : real.view(), decision);
+  redirect(lookup, *copy.file, parent(real) == parent(copy.path()) ? copy.path() : real.view(),
+           decision);
   if (lookup.rule.flag(Key::site_tuned) && unaided.through == kLibraryPath &&
-      lookup.rule.has_built_in_preference() && !lookup.bound_to && could_answer(lookup, {unaided.file}) &&
+      lookup.rule.has_built_in_preference() && !lookup.bound_to &&
+      could_answer(lookup, {unaided.file}) &&
       package_root(engine, parent(unaided.file->object.path)).empty()) {
     decision.warning = {Warning::overridden, overridden_message(lookup, copy), lookup.name};
   }
@@ -129,8 +135,10 @@ void describe(Lookup& lookup, Choice& choice, Detail detail, Decision& decision)
   if (detail == Detail::everything) choice.list_the_rest();
   for (const Choice::Verdict& verdict : choice.verdicts) {
     const Copy& copy = verdict.copy;
-    Release release = detail == Detail::choice ? Release() : release_of(lookup.engine, lookup.rule, *copy.file);
-    decision.candidates.push_back({verdict.standing, copy.source, copy.path(), copy.file->id, release, verdict.reason});
+    Release release =
+        detail == Detail::choice ? Release() : release_of(lookup.engine, lookup.rule, *copy.file);
+    decision.candidates.push_back(
+        {verdict.standing, copy.source, copy.path(), copy.file->id, release, verdict.reason});
   }
   if (detail != Detail::everything && lookup.rule.does(Key::use)) return;
   const Prediction& unaided = lookup.unaided();

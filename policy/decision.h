@@ -50,7 +50,9 @@ struct Decision {
 
 // A null answer crashes ldd and loses the name. A path that does not exist fails cleanly, and
 // becomes the text of the error.
-inline String refusal_path(const Decision& decision) { return concat("/gpuaudit: ", printable(decision.answer)); }
+inline String refusal_path(const Decision& decision) {
+  return concat("/gpuaudit: ", printable(decision.answer));
+}
 
 // `choice` reads no more than the outcome needs, `versions` adds those of the candidates that were
 // reached, and `everything` adds every other copy. The outcome is the same.
@@ -61,6 +63,7 @@ enum class Detail : uint8_t { choice, versions, everything };
 Decision decide(Engine& engine, const Request& request, Detail detail = Detail::choice);
 
 // For simulations, which take the machine as it was first seen.
-Decision decide_at(Engine& engine, const Request& request, Depth depth, Detail detail = Detail::choice);
+Decision decide_at(Engine& engine, const Request& request, Depth depth,
+                   Detail detail = Detail::choice);
 
 }  // namespace gpuaudit

@@ -40,14 +40,23 @@ const Directory::Entry* Directory::find(Text name) const {
 
 std::span<const Directory::Entry> Directory::starting_with(Text prefix) const {
   const Entry* end = entries.data() + entries.size();
-  const Entry* first = std::partition_point(entries.data(), end, [&](const Entry& entry) { return entry.name.view() < prefix; });
-  return {first, std::partition_point(first, end, [&](const Entry& entry) { return entry.name.view().starts_with(prefix); })};
+  const Entry* first = std::partition_point(
+      entries.data(), end, [&](const Entry& entry) { return entry.name.view() < prefix; });
+  return {first, std::partition_point(first, end, [&](const Entry& entry) {
+            return entry.name.view().starts_with(prefix);
+          })};
 }
 
 std::optional<FileId> Disk::identify(Text path) {
   struct stat status {};
   if (sys(SYS_newfstatat, AT_FDCWD, String(path).c_str(), &status, 0) != 0) return {};
   return FileId{status.st_dev, status.st_ino};
+}
+
+uint64_t Disk::size_of(Text path) {
+  struct stat status {};
+  sys(SYS_newfstatat, AT_FDCWD, String(path).c_str(), &status, 0);
+  return status.st_size;
 }
 
 // Returns the error number. O_NONBLOCK keeps a FIFO from hanging the process.
@@ -117,7 +126,9 @@ void Disk::ask_by_name(Text path) {
 bool Disk::holds(Text directory, Text name) {
   const Directory& known = glance(directory);
   if (!known.exists) return false;
-  return known.complete ? known.find(name) != nullptr : exists(under(directory, name));
+  if (known.complete) return known.find(name) != nullptr;
+  String path = under(directory, name);
+  return remember(asked_, path, [&](bool& found) { found = exists(path); });
 }
 
 static Version version_in(Text name) {
@@ -162,6 +173,9 @@ Text Disk::link_target(Text path) {
 }
 
 String Disk::resolve(Text path, bool every_link) {
+  if (!every_link && is_absolute(path) && !path.ends_with('/') && !contains(path, "/.") &&
+      !contains(path, "//"))
+    return path;
   String done, todo = path;
   for (int links = 0; !todo.empty();) {
     String part = before(todo, "/");
@@ -271,6 +285,7 @@ void Disk::forget() {
   data_.clear();
   directories_.clear();
   links_.clear();
+  asked_.clear();
 }
 
 }  // namespace gpuaudit

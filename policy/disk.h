@@ -61,6 +61,7 @@ class Disk {
 
   // Follows links.
   static std::optional<FileId> identify(Text path);
+  static uint64_t size_of(Text path);
   static bool exists(Text path) { return identify(path).has_value(); }
 
   // Lists a small directory, and leaves a large one to be asked name by name.
@@ -108,6 +109,7 @@ class Disk {
 
   Map<Directory> directories_;
   Map<String> links_;
+  Map<bool> asked_;  // by name, in directories that are not listed
   Map<Mapping> files_, data_;
   int descriptor_ = -1;
 };

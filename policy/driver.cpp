@@ -45,7 +45,8 @@ Support gpus_take_compat(Lookup& lookup) {
     return [&lookup, key](const String& gpu) { return matches_any(lookup.rule.list(key), gpu); };
   };
   if (std::ranges::any_of(gpus, among(Key::no_compat_gpus))) return Support::no;
-  return !gpus.empty() && std::ranges::all_of(gpus, among(Key::compat_gpus)) ? Support::yes : Support::unknown;
+  return !gpus.empty() && std::ranges::all_of(gpus, among(Key::compat_gpus)) ? Support::yes
+                                                                             : Support::unknown;
 }
 
 String check_compat(Lookup& lookup, const Copy& copy, const Version& version) {
@@ -53,18 +54,22 @@ String check_compat(Lookup& lookup, const Copy& copy, const Version& version) {
   Version kernel = Version::parse(running);
   std::optional branches = compat_branches(copy.elf().section(".note.cuda.fwd_compatibility"));
   // Builds from before the note can be told from an ordinary driver only by where they lie.
-  bool is_compat = branches || contains(base_name(parent(lookup.engine.disk.follow(copy.path()))), "compat");
+  bool is_compat =
+      branches || contains(base_name(parent(lookup.engine.disk.follow(copy.path()))), "compat");
   if (!is_compat) return concat("does not match the kernel module, ", running);
-  if (lookup.rule.word(Key::compat) == "no") return "a forward-compatibility driver, and compat = no";
+  if (lookup.rule.word(Key::compat) == "no")
+    return "a forward-compatibility driver, and compat = no";
   if (branches ? compare(version, kernel) <= 0 : version.major() <= kernel.major()) {
-    return concat("a forward-compatibility driver that is not newer than the kernel module, ", running, " (error 803)");
+    return concat("a forward-compatibility driver that is not newer than the kernel module, ",
+                  running, " (error 803)");
   }
   if (branches && !has(*branches, kernel.major())) {
     return concat("a forward-compatibility driver that does not list the kernel module's branch, ",
                   decimal(kernel.major()), " (error 803)");
   }
   Support support = gpus_take_compat(lookup);
-  if (support == Support::no) return "a forward-compatibility driver, which this GPU does not take (error 804)";
+  if (support == Support::no)
+    return "a forward-compatibility driver, which this GPU does not take (error 804)";
   if (support == Support::unknown && lookup.rule.word(Key::compat) != "yes" &&
       !is_same_file(copy.file, lookup.unaided().file)) {
     return "a forward-compatibility driver, which this GPU is not known to take";
@@ -78,7 +83,8 @@ uint32_t newest_major_in_wheels(Lookup& lookup) {
   uint32_t newest = 0;
   for (const String& root : wheel_roots(engine, lookup.home, lookup.request.loaded)) {
     for (const String& directory : wheel_directories(engine, runtime, root)) {
-      for (const Directory::Entry& entry : engine.disk.list(directory).starting_with("libcudart.so.")) {
+      for (const Directory::Entry& entry :
+           engine.disk.list(directory).starting_with("libcudart.so.")) {
         newest = std::max(newest, cuda_major_of_name(runtime, entry.name));
       }
     }
@@ -90,10 +96,12 @@ uint32_t newest_major_in_wheels(Lookup& lookup) {
 
 uint32_t newest_cuda_in_use(Lookup& lookup) {
   Engine& engine = lookup.engine;
-  uint32_t needed = std::max(cuda_major_of_user(engine, lookup.request.requester), newest_major_in_wheels(lookup));
+  uint32_t needed = std::max(cuda_major_of_user(engine, lookup.request.requester),
+                             newest_major_in_wheels(lookup));
   for (const Object& object : lookup.request.loaded) {
     Text name = own_name(object);
-    if (may_have_rule(engine.policy, name)) needed = std::max(needed, cuda_major_of_name(engine.rule_for(name, {}), name));
+    if (may_have_rule(engine.policy, name))
+      needed = std::max(needed, cuda_major_of_name(engine.rule_for(name, {}), name));
   }
   return needed;
 }
@@ -112,7 +120,8 @@ Text kernel_version_in(Text text) {
 Text kernel_driver(Engine& engine) {
   return lazily(engine.learnt.kernel_driver, [&] {
     String version = kernel_version_in(engine.disk.read("/sys/module/nvidia/version").text);
-    if (version.empty()) version = kernel_version_in(engine.disk.read("/proc/driver/nvidia/version").text);
+    if (version.empty())
+      version = kernel_version_in(engine.disk.read("/proc/driver/nvidia/version").text);
     return version;
   });
 }
@@ -146,38 +155,46 @@ std::optional<Vector<uint32_t>> compat_branches(Text note) {
 
 Vector<String> compat_directories(Lookup& lookup) {
   if (lookup.rule.group != "driver" || lookup.rule.word(Key::compat) == "no") return {};
-  Vector<String> directories = lookup.rule.paths(Key::compat_directories, lookup.engine.process.environment);
+  Vector<String> directories =
+      lookup.rule.paths(Key::compat_directories, lookup.engine.process.environment);
   Text conda = lookup.engine.conda_prefix();
   if (!conda.empty()) directories.insert(directories.begin(), under(conda, "cuda-compat"));
   return directories;
 }
 
-bool wants_compat(Lookup& lookup) {
-  Engine& engine = lookup.engine;
-  if (lookup.rule.group != "driver" || lookup.rule.word(Key::compat) == "no" || kernel_driver(engine).empty()) {
-    return false;
-  }
-  if (lookup.rule.word(Key::compat) == "yes") return true;
-  bool any_exists = std::ranges::any_of(compat_directories(lookup), [&](const String& directory) {
-    return any_copy(lookup, {Source::compat, directory}, [](const Copy&) { return true; });
-  });
-  return any_exists && newest_cuda_in_use(lookup) > cuda_known_to(engine, Version::parse(kernel_driver(engine))).major();
+bool has_compat_driver(Lookup& lookup) {
+  return lookup.rule.group == "driver" && !kernel_driver(lookup.engine).empty() &&
+         std::ranges::any_of(compat_directories(lookup), [&](const String& directory) {
+           return any_copy(lookup, {Source::compat, directory}, [](const Copy&) { return true; });
+         });
 }
 
-// A stub has the real SONAME, and the words "stub library" are in the real driver. What a stub lacks
-// is any way to reach the kernel or another library.
+bool wants_compat(Lookup& lookup) {
+  Engine& engine = lookup.engine;
+  return has_compat_driver(lookup) &&
+         (lookup.rule.word(Key::compat) == "yes" ||
+          newest_cuda_in_use(lookup) >
+              cuda_known_to(engine, Version::parse(kernel_driver(engine))).major());
+}
+
+// A stub has the real SONAME, and the words "stub library" are in the real driver. What a stub
+// lacks is any way to reach the kernel or another library.
 bool is_stub(Engine& engine, const Rule& rule, const MappedFile& file) {
   if (is_wsl(file.object.path)) return false;
   std::span<const String> signs = rule.list(Key::stub_without);
   if (signs.empty()) {
-    return rule.group == "cuda" && base_name(parent(engine.disk.follow(file.object.path))) == "stubs";
+    return rule.group == "cuda" &&
+           base_name(parent(engine.disk.follow(file.object.path))) == "stubs";
   }
-  return std::ranges::none_of(signs, [&](const String& symbol) { return file.elf().imports(symbol); });
+  return std::ranges::none_of(signs,
+                              [&](const String& symbol) { return file.elf().imports(symbol); });
 }
 
 String check_driver(Lookup& lookup, const Copy& copy) {
   if (is_stub(lookup.engine, lookup.rule, *copy.file)) return "a stub, which is only for linking";
-  if (lookup.rule.group != "driver" || is_wsl(copy.path()) || is_driver_version(lookup.wanted.version)) return {};
+  if (lookup.rule.group != "driver" || is_wsl(copy.path()) ||
+      is_driver_version(lookup.wanted.version))
+    return {};
   String expected = expected_version(lookup);
   if (expected.empty()) return {};
   Version version = version_that_matters(lookup, copy);
@@ -196,11 +213,13 @@ String check_driver(Lookup& lookup, const Copy& copy) {
 // A later minor runs on its major's first driver, but the PTX that it holds or emits does not.
 String check_upgrade_runs(Lookup& lookup, const Copy& copy) {
   Engine& engine = lookup.engine;
-  if (lookup.upgrade_of == nullptr || lookup.rule.group != "cuda" || kernel_driver(engine).empty()) return {};
+  if (lookup.upgrade_of == nullptr || lookup.rule.group != "cuda" || kernel_driver(engine).empty())
+    return {};
   Version known = cuda_known_to(engine, Version::parse(kernel_driver(engine)));
   Version release = cuda_release_of(engine, lookup.rule, *copy.file);
   if (!known.known() || compare(release, known) <= 0) return {};
-  return concat("is from CUDA ", release.text(), ", and driver ", kernel_driver(engine), " knows only ", known.text());
+  return concat("is from CUDA ", release.text(), ", and driver ", kernel_driver(engine),
+                " knows only ", known.text());
 }
 
 }  // namespace gpuaudit

@@ -26,6 +26,7 @@ std::optional<Vector<uint32_t>> compat_branches(Text note);
 uint32_t newest_cuda_in_use(Lookup& lookup);
 
 Vector<String> compat_directories(Lookup& lookup);
+bool has_compat_driver(Lookup& lookup);
 // Whether forward-compatibility drivers come first for this request.
 bool wants_compat(Lookup& lookup);
 

@@ -184,13 +184,16 @@ bool Elf::any_fixed_tls_relocation(Visitor<Elf64_Rela> visit) const {
 bool Elf::uses_static_tls() const {
   // GNU ld does not set the flag on aarch64.
   return (flags_ & DF_STATIC_TLS) != 0 ||
-         (kMachine == EM_AARCH64 && any_fixed_tls_relocation([](const Elf64_Rela&) { return true; }));
+         (kMachine == EM_AARCH64 &&
+          any_fixed_tls_relocation([](const Elf64_Rela&) { return true; }));
 }
 
 bool Elf::any_thread_local_import(Visitor<Text> visit) const {
   return any_fixed_tls_relocation([&](const Elf64_Rela& entry) {
-    std::optional symbol = read_at<Elf64_Sym>(symbols_, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
-    return symbol && symbol->st_name != 0 && symbol->st_shndx == SHN_UNDEF && visit(string_at(strings_, symbol->st_name));
+    std::optional symbol =
+        read_at<Elf64_Sym>(symbols_, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
+    return symbol && symbol->st_name != 0 && symbol->st_shndx == SHN_UNDEF &&
+           visit(string_at(strings_, symbol->st_name));
   });
 }
 

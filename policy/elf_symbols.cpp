@@ -23,7 +23,8 @@ struct GnuHash {
   uint32_t bucket(size_t index) const { return word(table, buckets + index); }
   // The low bit ends a chain, and so does the end of the table.
   uint32_t chain(size_t symbol) const {
-    return read_at<uint32_t>(table, (buckets + bucket_count + symbol - first_symbol) * 4).value_or(1);
+    return read_at<uint32_t>(table, (buckets + bucket_count + symbol - first_symbol) * 4)
+        .value_or(1);
   }
 
   Text table;
@@ -110,7 +111,8 @@ Text Elf::version_name(uint16_t index) const {
 size_t Elf::highest_relocated_symbol() const {
   size_t highest = 0;
   for (Text table : {relocations_, plt_relocations_}) {
-    for (size_t at = 0; std::optional entry = read_at<Elf64_Rela>(table, at); at += sizeof(*entry)) {
+    for (size_t at = 0; std::optional entry = read_at<Elf64_Rela>(table, at);
+         at += sizeof(*entry)) {
       highest = std::max<size_t>(highest, ELF64_R_SYM(entry->r_info));
     }
   }

@@ -4,11 +4,12 @@
 
 namespace gpuaudit {
 
-Engine::Engine(const Process& process, Disk& disk)
+Engine::Engine(const Process& process, Disk& disk, Policy::Loading loading)
     : process(process),
       disk(disk),
       options(Options::read(process.environment)),
-      interpreter(find_interpreter(disk, process)) {
+      interpreter(find_interpreter(disk, process)),
+      policy(loading) {
   Text prefix = interpreter.virtual_environment;
   if (prefix.empty() && interpreter.is_python) prefix = conda_prefix();
   policy.add_standard_files(disk, process, prefix);

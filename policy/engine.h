@@ -19,7 +19,7 @@ struct Release {
 
 class Engine {
  public:
-  Engine(const Process& process, Disk& disk);
+  Engine(const Process& process, Disk& disk, Policy::Loading loading = Policy::Loading::at_once);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();

@@ -30,7 +30,8 @@ Release from_marker(Engine& engine, const Rule& rule, const MappedFile& file) {
 Version highest_symbol(const Elf& elf, Text prefix) {
   Version highest;
   elf.any_export([&](Text name) {
-    Version version = name.starts_with(prefix) ? Version::parse(after(name, prefix), '_') : Version();
+    Version version =
+        name.starts_with(prefix) ? Version::parse(after(name, prefix), '_') : Version();
     if (version.fields > highest.fields) highest = version;
     return false;
   });
@@ -169,7 +170,8 @@ uint32_t cuda_major_of(Engine& engine, const Rule& rule, const MappedFile& file)
 
 Version cuda_release_of(Engine& engine, const Rule& rule, const MappedFile& file) {
   Version release = cuda_toolkit_release(engine, rule, parent(file.object.path));
-  if (!release.known() && follows_cuda(rule)) release = release_of(engine, rule, file).version.first(2);
+  if (!release.known() && follows_cuda(rule))
+    release = release_of(engine, rule, file).version.first(2);
   if (uint32_t major = release.known() ? 0 : cuda_major_of(engine, rule, file)) return {{major}, 1};
   return release;
 }

@@ -52,7 +52,8 @@ Vector<Member> linked_members(Lookup& lookup, const Members& members) {
   for (const Object& user : users) {
     if (members.include(own_name(user))) continue;
     user.elf.any_needed([&](Text name) {
-      if (name != lookup.name && members.include(name) && std::ranges::find(found, name, &Member::name) == found.end()) {
+      if (name != lookup.name && members.include(name) &&
+          std::ranges::find(found, name, &Member::name) == found.end()) {
         found.push_back({name, user});
       }
       return false;
@@ -74,11 +75,14 @@ void add_bundle(Lookup& lookup, const Members& members, Vector<Member>& found) {
   }
   for (const MappedFile* file : bundle) {
     Text name = base_name(file->object.path), stem = LibraryName::parse(name).stem;
-    auto same_stem = [&](const Member& member) { return LibraryName::parse(member.name).stem == stem; };
+    auto same_stem = [&](const Member& member) {
+      return LibraryName::parse(member.name).stem == stem;
+    };
     if (auto linked = std::ranges::find_if(found, same_stem); linked != found.end()) {
       if (linked->bundled == nullptr || linked->name == name) linked->bundled = file;
     } else if (stem != lookup.wanted.stem) {
-      bool internal = std::ranges::any_of(bundle, [&](auto* other) { return needs_stem(other->object, stem); });
+      bool internal =
+          std::ranges::any_of(bundle, [&](auto* other) { return needs_stem(other->object, stem); });
       found.push_back({name, lookup.request.requester, file, !internal, true});
     }
   }
@@ -88,20 +92,24 @@ String check_member(Lookup& first, const Copy& copy, const Member& member) {
   // Its dependencies are judged as they will be found: with the first member loaded.
   Objects loaded = first.request.loaded;
   loaded.push_back(copy.file->object);
-  Lookup lookup(first.engine, {member.name, member.importer, loaded, first.request.at_start}, Depth::member);
+  Lookup lookup(first.engine, {member.name, member.importer, loaded, first.request.at_start},
+                Depth::member);
   lookup.upgrade_of = member.bundled;
-  if (lookup.replaced() == nullptr || lookup.rule.does(Key::use) || lookup.rule.does(Key::deny)) return {};
+  if (lookup.replaced() == nullptr || lookup.rule.does(Key::use) || lookup.rule.does(Key::deny))
+    return {};
   lookup.any_major = first.any_major || member.any_major;
   if (member.any_major) {
     lookup.wanted.version = {};
   } else if (!lookup.wanted.version.known()) {
-    lookup.wanted.version = LibraryName::parse(own_name(lookup.replaced()->object)).version.first(1);
+    lookup.wanted.version =
+        LibraryName::parse(own_name(lookup.replaced()->object)).version.first(1);
   }
 
   String reason;
   auto is_fit = [&](const Copy& candidate) {
     String why = why_unfit(lookup, candidate);
-    if (reason.empty() && !why.empty()) reason = concat("its ", base_name(candidate.path()), ": ", why);
+    if (reason.empty() && !why.empty())
+      reason = concat("its ", base_name(candidate.path()), ": ", why);
     return why.empty();
   };
   for (const String& directory : install_directories(lookup, copy.path())) {
@@ -115,14 +123,16 @@ String check_member(Lookup& first, const Copy& copy, const Member& member) {
 bool go_together(const Rule& rule, Text name, const Rule& other_rule, Text other_name) {
   if (rule.family.empty() || rule.family != other_rule.family) return false;
   Text binding = rule.word(Key::binding, "whole");
-  if (binding == "none" || binding == "apart" || other_rule.word(Key::binding) == "apart") return false;
-  return binding == "whole" ||
-         compare(LibraryName::parse(name).version.first(1), LibraryName::parse(other_name).version) == 0;
+  if (binding == "none" || binding == "apart" || other_rule.word(Key::binding) == "apart")
+    return false;
+  return binding == "whole" || compare(LibraryName::parse(name).version.first(1),
+                                       LibraryName::parse(other_name).version) == 0;
 }
 
 bool is_opened_by_its_family(const Rule& rule, Text name) {
   const Setting* conflict = rule.last(Key::on_conflict);
-  return (conflict != nullptr && conflict->is_built_in() && conflict->value() == "refuse") || contains(name, "-builtins.so");
+  return (conflict != nullptr && conflict->is_built_in() && conflict->value() == "refuse") ||
+         contains(name, "-builtins.so");
 }
 
 std::optional<Object> find_binding(Lookup& lookup) {
@@ -145,8 +155,9 @@ std::optional<Object> find_binding(Lookup& lookup) {
 }
 
 bool is_preloaded(Engine& engine, const Object& object) {
-  return std::ranges::any_of(list_entries(engine.process.environment.get("LD_PRELOAD"), ": "),
-                             [&](Text entry) { return entry == object.path || entry == base_name(object.path); });
+  return std::ranges::any_of(
+      list_entries(engine.process.environment.get("LD_PRELOAD"), ": "),
+      [&](Text entry) { return entry == object.path || entry == base_name(object.path); });
 }
 
 Vector<String> install_directories(Lookup& lookup, Text path) {
@@ -155,7 +166,8 @@ Vector<String> install_directories(Lookup& lookup, Text path) {
   Vector<String> directories{parent(engine.disk.follow(absolute))};
   add_once(directories, String(parent(absolute)));
   if (is_wheel_directory(engine, lookup.rule, parent(absolute))) {
-    for (const String& directory : wheel_directories(engine, lookup.rule, package_root(engine, parent(absolute)))) {
+    for (const String& directory :
+         wheel_directories(engine, lookup.rule, package_root(engine, parent(absolute)))) {
       add_once(directories, directory);
     }
   }
@@ -165,7 +177,8 @@ Vector<String> install_directories(Lookup& lookup, Text path) {
 const Release& bound_release(Lookup& lookup) {
   Engine& engine = lookup.engine;
   Object bound = lookup.bound_to.value_or(lookup.request.requester);
-  return release_of(engine, engine.rule_for(own_name(bound), {}), engine.disk.map(engine.absolute(bound.path)));
+  return release_of(engine, engine.rule_for(own_name(bound), {}),
+                    engine.disk.map(engine.absolute(bound.path)));
 }
 
 bool is_from_another_release(Lookup& lookup, const Copy& copy) {

@@ -20,7 +20,8 @@ bool stack_would_be_refused(Lookup& lookup, const Copy& copy) {
   if (lookup.request.at_start || !wants_executable_stack(copy.elf())) return false;
   const Object* libc = find_loaded(lookup.request.loaded, "libc.so.6");
   return libc != nullptr && compare(highest_node(libc->elf, "GLIBC_"), Version{{2, 41}, 2}) >= 0 &&
-         !contains(lookup.engine.process.environment.get("GLIBC_TUNABLES"), "glibc.rtld.execstack=2");
+         !contains(lookup.engine.process.environment.get("GLIBC_TUNABLES"),
+                   "glibc.rtld.execstack=2");
 }
 
 String check_version(Lookup& lookup, const Copy& copy) {
@@ -67,9 +68,11 @@ String check_built_against(Lookup& lookup, const Copy& copy) {
   Engine& engine = lookup.engine;
   if (copy.source != Source::pypi) return {};
   for (const SearchEntry& entry : lookup.own_path()) {
-    if (entry.kind != SearchEntry::absolute || !engine.disk.holds(entry.directory, lookup.name)) continue;
+    if (entry.kind != SearchEntry::absolute || !engine.disk.holds(entry.directory, lookup.name))
+      continue;
     const MappedFile& own = engine.disk.map(under(entry.directory, lookup.name));
-    if (is_newer(release_of(engine, lookup.rule, own), release_of(engine, lookup.rule, *copy.file))) {
+    if (is_newer(release_of(engine, lookup.rule, own),
+                 release_of(engine, lookup.rule, *copy.file))) {
       return concat("is older than ", own.object.path, ", which the requester was built against");
     }
   }
@@ -82,7 +85,8 @@ String check_serves_path(Lookup& lookup, const Copy& copy) {
   const MappedFile* asked = lookup.path.empty() ? nullptr : lookup.replaced();
   if (asked == nullptr || is_same_file(asked, copy.file) || !lookup.bound_to ||
       !lookup.rule.has_built_in_preference() || is_preloaded(engine, *lookup.bound_to) ||
-      is_newer(release_of(engine, lookup.rule, *copy.file), release_of(engine, lookup.rule, *asked))) {
+      is_newer(release_of(engine, lookup.rule, *copy.file),
+               release_of(engine, lookup.rule, *asked))) {
     return {};
   }
   Text missing;
@@ -90,7 +94,8 @@ String check_serves_path(Lookup& lookup, const Copy& copy) {
     if (!copy.elf().definition(symbol) && asked->elf().definition(symbol)) missing = symbol;
     return !missing.empty();
   });
-  return missing.empty() ? String() : concat("lacks ", missing, ", which the file that was asked for has");
+  return missing.empty() ? String()
+                         : concat("lacks ", missing, ", which the file that was asked for has");
 }
 
 String check_data(Lookup& lookup, const Copy& copy) {
@@ -128,9 +133,13 @@ Text file_problem(const MappedFile& file) {
 String check_file(Lookup& lookup, const Copy& copy) {
   if (copy.is_loaded) return {};
   if (Text problem = file_problem(*copy.file); !problem.empty()) return problem;
-  if (!lookup.request.at_start && (copy.elf().flags_1() & DF_1_NOOPEN) != 0) return "may not be opened by dlopen";
-  if (stack_would_be_refused(lookup, copy)) return "needs an executable stack, which this glibc refuses";
-  return copy.source != Source::loader && has_loader_token(copy.path()) ? "ld.so would expand the $ in its path" : "";
+  if (!lookup.request.at_start && (copy.elf().flags_1() & DF_1_NOOPEN) != 0)
+    return "may not be opened by dlopen";
+  if (stack_would_be_refused(lookup, copy))
+    return "needs an executable stack, which this glibc refuses";
+  return copy.source != Source::loader && has_loader_token(copy.path())
+             ? "ld.so would expand the $ in its path"
+             : "";
 }
 
 bool has_wanted_version(Lookup& lookup, const Copy& copy) {
@@ -142,9 +151,12 @@ bool has_wanted_version(Lookup& lookup, const Copy& copy) {
   if (lookup.any_major && own.major() > wanted.major()) return true;
   if (wanted.count < 2) return false;
   // cuDNN probes for libcudnn_ops.so.9.19.0, which only that very release may answer.
-  if (LibraryName::parse(base_name(lookup.engine.disk.follow(copy.path()))).version.starts_with(wanted)) return true;
+  if (LibraryName::parse(base_name(lookup.engine.disk.follow(copy.path())))
+          .version.starts_with(wanted))
+    return true;
   return wanted.starts_with(own) &&
-         (has_the_name || release_of(lookup.engine, lookup.rule, *copy.file).version.starts_with(wanted));
+         (has_the_name ||
+          release_of(lookup.engine, lookup.rule, *copy.file).version.starts_with(wanted));
 }
 
 bool could_answer(Lookup& lookup, const Copy& copy) {

@@ -14,7 +14,8 @@ Text name_in(const Lookup& lookup, const Elf& importer) {
   importer.any_needed([&](Text needed) {
     if (!needed.starts_with(lookup.wanted.stem) && needed != lookup.request.name) return false;
     LibraryName name = LibraryName::parse(base_name(needed));
-    if (name.stem == lookup.wanted.stem && compare(name.version, lookup.wanted.version) == 0) found = needed;
+    if (name.stem == lookup.wanted.stem && compare(name.version, lookup.wanted.version) == 0)
+      found = needed;
     return !found.empty();
   });
   return found;
@@ -61,7 +62,8 @@ String lacks(Text what, const Object& importer) {
 
 // A neighbour may never be loaded, so it speaks against a copy only if another would serve it.
 String check_neighbour(const Object& neighbour, Text name, const Copy& copy, Witnesses& witnesses) {
-  if (has_versions_from(neighbour.elf, name) && missing_version(neighbour.elf, name, copy.elf()).empty() &&
+  if (has_versions_from(neighbour.elf, name) &&
+      missing_version(neighbour.elf, name, copy.elf()).empty() &&
       missing_symbol(neighbour.elf, name, copy.elf(), {}).empty()) {
     return {};
   }
@@ -79,7 +81,8 @@ String check_neighbour(const Object& neighbour, Text name, const Copy& copy, Wit
 Text missing_version(const Elf& importer, Text name, const Elf& provider) {
   Text missing;
   importer.any_version_need([&](const VersionNeed& need) {
-    if (need.file == name && !need.weak && !provider.defines_version(need.version)) missing = need.version;
+    if (need.file == name && !need.weak && !provider.defines_version(need.version))
+      missing = need.version;
     return !missing.empty();
   });
   return missing;
@@ -99,9 +102,10 @@ Text missing_symbol(const Elf& importer, Text name, const Elf& provider,
     bool versioned = need != needs.end();
     if (import.weak || (!versioned && import.version_index > 1)) return false;
     Text version = versioned ? need->version : Text();
-    bool counts = (versioned && !only_witnessed) || std::ranges::any_of(witnesses, [&](auto* witness) {
-                    return witness->elf().definition(import.name, version).has_value();
-                  });
+    bool counts =
+        (versioned && !only_witnessed) || std::ranges::any_of(witnesses, [&](auto* witness) {
+          return witness->elf().definition(import.name, version).has_value();
+        });
     if (counts && !provider.definition(import.name, version)) missing = import.name;
     return !missing.empty();
   });
@@ -129,7 +133,8 @@ String check_imports(Lookup& lookup, const Copy& copy) {
   // Those loaded after the requester are waiting for the same name.
   bool waiting = false;
   for (const Object& object : lookup.request.loaded) {
-    bool trusted = is_own && is_same_file(copy.file, lookup.replaced()) && parent(object.path) == parent(requester.path);
+    bool trusted = is_own && is_same_file(copy.file, lookup.replaced()) &&
+                   parent(object.path) == parent(requester.path);
     if (String reason = waiting ? check(object, trusted) : String(); !reason.empty()) return reason;
     waiting |= lookup.is_needed && object.path == requester.path;
   }
@@ -138,24 +143,29 @@ String check_imports(Lookup& lookup, const Copy& copy) {
   for (const Object& neighbour : lookup.neighbours()) {
     Text name = name_in(lookup, neighbour.elf);
     // The rest of a family is replaced along with this member.
-    if (name.empty() || (!lookup.rule.family.empty() &&
-                         family_of(lookup.engine.policy, own_name(neighbour)) == lookup.rule.family)) {
+    if (name.empty() ||
+        (!lookup.rule.family.empty() &&
+         family_of(lookup.engine.policy, own_name(neighbour)) == lookup.rule.family)) {
       continue;
     }
-    if (String reason = check_neighbour(neighbour, name, copy, witnesses); !reason.empty()) return reason;
+    if (String reason = check_neighbour(neighbour, name, copy, witnesses); !reason.empty())
+      return reason;
   }
   return {};
 }
 
 // A library that is versioned by its nodes, as libstdc++ is, serves every later requester too.
 String check_covers_replaced(Lookup& lookup, const Copy& copy) {
-  if (!lookup.rule.word(Key::version_from).starts_with("node:") || lookup.replaced() == nullptr) return {};
+  if (!lookup.rule.word(Key::version_from).starts_with("node:") || lookup.replaced() == nullptr)
+    return {};
   Text missing;
   lookup.replaced()->elf().any_version_definition([&](Text version) {
     if (!copy.elf().defines_version(version)) missing = version;
     return !missing.empty();
   });
-  return missing.empty() ? String() : concat("lacks ", missing, ", which ", lookup.replaced()->object.path, " has");
+  return missing.empty()
+             ? String()
+             : concat("lacks ", missing, ", which ", lookup.replaced()->object.path, " has");
 }
 
 }  // namespace gpuaudit

@@ -7,7 +7,16 @@ namespace gpuaudit {
 namespace {
 
 enum class Kind : uint8_t {
-  sources, path, paths, boolean, choice, word, words, libraries, methods, pairs,
+  sources,
+  path,
+  paths,
+  boolean,
+  choice,
+  word,
+  words,
+  libraries,
+  methods,
+  pairs,
 };
 
 // Arrays rather than pointers, which ld.so would have to relocate at the start of every process.
@@ -53,8 +62,9 @@ constexpr KeyInfo kKeys[] = {
 };
 static_assert(std::size(kKeys) == static_cast<size_t>(Key::prefer_first) + 1);
 
-constexpr char kSources[][13] = {"pypi",   "bundled",   "conda",  "system", "newer-system", "newest",
-                                 "loader", "directory", "compat", "use",    "family"};
+constexpr char kSources[][13] = {"pypi",         "bundled", "conda",  "system",
+                                 "newer-system", "newest",  "loader", "directory",
+                                 "compat",       "use",     "family"};
 constexpr auto kSourceKeywords = static_cast<size_t>(Source::directory);
 
 const KeyInfo& info(Key key) { return kKeys[static_cast<size_t>(key)]; }
@@ -94,8 +104,8 @@ String check_source(String& value) {
 String check_method(String& value) {
   String method = before(value, ":");
   bool has_prefix = contains(value, ":");
-  String error = check_word("method", method,
-                            has_prefix ? "symbol node at-least string" : "name marker rocm");
+  String error =
+      check_word("method", method, has_prefix ? "symbol node at-least string" : "name marker rocm");
   value = has_prefix ? concat(method, ":", after(value, ":")) : method;
   return error;
 }
@@ -114,14 +124,15 @@ String check_pair(Key key, String& value) {
 Text source_name(Source source) { return kSources[static_cast<size_t>(source)]; }
 
 Source source_named(Text word) {
-  size_t i = 0;
+  size_t i = word.starts_with('/') ? kSourceKeywords : 0;
   while (i < kSourceKeywords && word != kSources[i]) i++;
   return static_cast<Source>(i);
 }
 
 std::optional<Key> key_named(Text folded_name) {
   for (size_t i = 0; i < static_cast<size_t>(Key::prefer_first); i++) {
-    if (folded_name == kKeys[i].name) return static_cast<Key>(i);
+    if (folded_name.starts_with(kKeys[i].name[0]) && folded_name == kKeys[i].name)
+      return static_cast<Key>(i);
   }
   return {};
 }

@@ -7,18 +7,54 @@ namespace gpuaudit {
 
 // In the order of the table in keys.cpp.
 enum class Key : uint8_t {
-  prefer, use, deny, libraries, needed_by, program, if_exists, cross_major, on_conflict, compat,
-  group, binding, bound_by, wheels, package, component, roots, root_directories, root_markers,
-  directories, version_from, cuda_majors, cuda_string, data, site_tuned, stub_without,
-  compat_directories, compat_gpus, no_compat_gpus, cuda_support, locked,
+  prefer,
+  use,
+  deny,
+  libraries,
+  needed_by,
+  program,
+  if_exists,
+  cross_major,
+  on_conflict,
+  compat,
+  group,
+  binding,
+  bound_by,
+  wheels,
+  package,
+  component,
+  roots,
+  root_directories,
+  root_markers,
+  directories,
+  version_from,
+  cuda_majors,
+  cuda_string,
+  data,
+  site_tuned,
+  stub_without,
+  compat_directories,
+  compat_gpus,
+  no_compat_gpus,
+  cuda_support,
+  locked,
   prefer_first,  // GPUAUDIT_PREFER, which no file can name
 };
 
 // In the order of their names in keys.cpp.
 enum class Source : uint8_t {
-  pypi, bundled, conda, system, newer_system, newest, loader,
+  pypi,
+  bundled,
+  conda,
+  system,
+  newer_system,
+  newest,
+  loader,
   // These have no keyword.
-  directory, compat, use, family,
+  directory,
+  compat,
+  use,
+  family,
 };
 
 Text source_name(Source source);

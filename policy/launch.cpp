@@ -20,17 +20,36 @@ String with_module(Text auditors, Text module) {
 }
 
 String chosen_driver(Engine& engine, const Objects& loaded) {
-  Decision decision = decide_at(engine, {kDriverName, loaded.front(), loaded}, Depth::shallow);
+  Request request{kDriverName, loaded.front(), loaded};
+  // Whether a forward-compatibility driver is needed is the one question that takes other rules.
+  engine.policy.load_part_for(kDriverName);
+  if (Lookup lookup(engine, request, Depth::shallow); has_compat_driver(lookup))
+    engine.policy.load_all();
+  Decision decision = decide_at(engine, request, Depth::shallow);
   return decision.chosen() != nullptr ? decision.chosen()->path : String();
 }
 
-bool ldconfig_leads_to(Disk& disk, Text driver) {
+// The driver that ldconfig lists, if -lcuda would find it too.
+static Text linkable_driver(Disk& disk) {
   for (const CacheEntry& entry : cache_entries(disk.map_data(kLdCachePath), kDriverName)) {
     if (entry.name != kDriverName) continue;
-    return Disk::identify(entry.path) == Disk::identify(driver) &&
-           Disk::exists(under(parent(entry.path), "libcuda.so")) && Disk::exists("/sbin/ldconfig");
+    bool is_usable =
+        Disk::exists(under(parent(entry.path), "libcuda.so")) && Disk::exists("/sbin/ldconfig");
+    return is_usable ? entry.path : Text();
   }
-  return false;
+  return {};
+}
+
+bool ldconfig_leads_to(Disk& disk, Text driver) {
+  std::optional listed = Disk::identify(linkable_driver(disk));
+  return listed && listed == Disk::identify(driver);
+}
+
+bool ldconfig_leads_to_a_real_driver(Disk& disk) {
+  // Stubs are under 100 KiB, and drivers over 10 MiB.
+  constexpr uint64_t kLargerThanAnyStub = 4 << 20;
+  Text driver = linkable_driver(disk);
+  return !driver.empty() && Disk::size_of(driver) > kLargerThanAnyStub;
 }
 
 DriverDirectories driver_directories_in(Text library_path, Text own_link_directory) {
@@ -52,7 +71,8 @@ void remove_driver_variables(Environment& environment, Text module) {
   Text head = list.view().substr(0, set.driver.data() - list.data());
   Text tail = list.view().substr(set.link.data() + set.link.size() - list.data());
   if (head.empty() && tail.empty()) return environment.unset(kLinkerVariable);
-  environment.set(kLinkerVariable, head.empty() ? String(tail.substr(1)) : concat(head.substr(0, head.size() - 1), tail));
+  environment.set(kLinkerVariable, head.empty() ? String(tail.substr(1))
+                                                : concat(head.substr(0, head.size() - 1), tail));
 }
 
 void add_driver_variables(Environment& environment, Text driver, Text module) {

@@ -15,6 +15,10 @@ String chosen_driver(Engine& engine, const Objects& loaded);
 // Whether ldconfig lists that driver, and a libcuda.so lies beside it.
 bool ldconfig_leads_to(Disk& disk, Text driver);
 
+// Any real driver serves for linking, since the policy chooses again when the result is loaded. So
+// on most machines an interpreter starts without a decision on the driver.
+bool ldconfig_leads_to_a_real_driver(Disk& disk);
+
 // LIBRARY_PATH ends in the driver's directory and then ours. That pair is also the record of what
 // was set, so that it can be taken out again on a machine whose driver lies elsewhere.
 struct DriverDirectories {

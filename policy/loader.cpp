@@ -28,7 +28,8 @@ bool stands_for(const Object& object, Text name) {
 const Object* loader_of(const Object& object, const Objects& loaded) {
   for (const Object& earlier : loaded) {
     if (earlier.path == object.path) break;
-    if (earlier.elf.any_needed([&](Text name) { return stands_for(object, name); })) return &earlier;
+    if (earlier.elf.any_needed([&](Text name) { return stands_for(object, name); }))
+      return &earlier;
   }
   return nullptr;
 }
@@ -42,7 +43,8 @@ struct Search {
   // other that it can open, even an empty one.
   bool ends_at(Text path, Text through) {
     const MappedFile& file = engine.disk.map(path);
-    bool stepped_over = file.error == 0 ? file.elf().problem() == ElfProblem::foreign : file.error != EISDIR;
+    bool stepped_over =
+        file.error == 0 ? file.elf().problem() == ElfProblem::foreign : file.error != EISDIR;
     if (file.error == ELOOP) result.certain = false;
     if (stepped_over) return false;
     result.file = &file;
@@ -81,7 +83,8 @@ struct Search {
     auto in_rpath_of = [&](const Object& object) {
       return ends_in(expand_list(engine, object.elf.rpath(), ":", object), "RPATH");
     };
-    for (const Object* object = &requester; object != nullptr; object = loader_of(*object, loaded)) {
+    for (const Object* object = &requester; object != nullptr;
+         object = loader_of(*object, loaded)) {
       if (in_rpath_of(*object)) return true;
     }
     return !loaded.empty() && in_rpath_of(loaded.front());
@@ -131,12 +134,14 @@ Vector<SearchEntry> library_path(Engine& engine) {
 // They are compiled into ld.so; where libc lies tells which convention it was built for.
 const Vector<String>& default_directories(Engine& engine) {
   return lazily(engine.learnt.default_directories, [&] {
-    Vector<String> directories{concat("/lib/", kTriplet), concat("/usr/lib/", kTriplet), "/lib", "/usr/lib"};
+    Vector<String> directories{concat("/lib/", kTriplet), concat("/usr/lib/", kTriplet), "/lib",
+                               "/usr/lib"};
     if (!Disk::exists(under(directories[0], "libc.so.6")) &&
         !Disk::exists(under(directories[1], "libc.so.6"))) {
       directories = {"/lib64", "/usr/lib64"};
     }
     for (const String& directory : directories) engine.disk.ask_by_name(directory);
+    engine.disk.ask_by_name("/usr/lib64");
     return directories;
   });
 }

@@ -21,7 +21,8 @@ Lookup::Lookup(Engine& engine, const Request& request, Depth depth)
 Lookup::~Lookup() = default;
 
 const Prediction& Lookup::unaided() {
-  return lazily(unaided_, [&] { return predict(engine, request.name, request.requester, request.loaded); });
+  return lazily(unaided_,
+                [&] { return predict(engine, request.name, request.requester, request.loaded); });
 }
 
 const MappedFile* Lookup::replaced() {
@@ -54,12 +55,14 @@ const Objects& Lookup::neighbours() {
     bool has_bundle = std::ranges::any_of(own_path(), [](const SearchEntry& entry) {
       return entry.kind == SearchEntry::from_origin;
     });
-    bool ships_together = !package_root(engine, home).empty() ||
-                          (is_needed && has_bundle && depth != Depth::shallow && engine.disk.glance(home).complete);
+    bool ships_together =
+        !package_root(engine, home).empty() ||
+        (is_needed && has_bundle && depth != Depth::shallow && engine.disk.glance(home).complete);
     if (!ships_together) return found;
     Vector<FileId> seen;
     for (const Directory::Entry& entry : engine.disk.list(home).entries) {
-      if (!is_library_name(entry.name) || entry.name.view() == base_name(request.requester.path)) continue;
+      if (!is_library_name(entry.name) || entry.name.view() == base_name(request.requester.path))
+        continue;
       const MappedFile& file = engine.disk.map(under(home, entry.name));
       if (!file.elf().is_shared_object() || has(seen, file.id)) continue;
       seen.push_back(file.id);

@@ -67,7 +67,8 @@ struct Lookup {
 };
 
 inline bool is_same_file(const MappedFile* a, const MappedFile* b) {
-  return a != nullptr && b != nullptr && (a == b || (a->error == 0 && b->error == 0 && a->id == b->id));
+  return a != nullptr && b != nullptr &&
+         (a == b || (a->error == 0 && b->error == 0 && a->id == b->id));
 }
 
 }  // namespace gpuaudit

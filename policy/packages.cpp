@@ -42,7 +42,8 @@ Text find_package_root(Engine& engine, Text directory) {
 }
 
 bool is_extension_module(Text path) {
-  return !contains(path, "/lib-dynload/") && (contains(path, ".cpython-") || contains(path, ".abi3."));
+  return !contains(path, "/lib-dynload/") &&
+         (contains(path, ".cpython-") || contains(path, ".abi3."));
 }
 
 // "nvidia-cublas" for "nvidia-cublas-cu12" and for "nvidia-cublas-cuXX".
@@ -134,7 +135,8 @@ Vector<Distribution> distributions(Engine& engine, Text root, Text package) {
     if (!folder.ends_with(kDistInfo)) continue;
     folder.remove_suffix(kDistInfo.size());
     String name = folded(before(folder, "-"));
-    if (without_major(name) == wanted) found.push_back({name, after(folder, "-"), under(root, entry.name)});
+    if (without_major(name) == wanted)
+      found.push_back({name, after(folder, "-"), under(root, entry.name)});
   }
   return found;
 }
@@ -153,7 +155,8 @@ std::optional<Distribution> wheel_of(Engine& engine, const Rule& rule, const Map
   if (!is_wheel_directory(engine, rule, directory)) return {};
   Vector<Distribution> claims;
   for (const String& package : rule.list(Key::package)) {
-    for (const Distribution& found : distributions(engine, package_root(engine, directory), package)) {
+    for (const Distribution& found :
+         distributions(engine, package_root(engine, directory), package)) {
       claims.push_back(found);
     }
   }
@@ -172,14 +175,16 @@ Version built_for(Engine& engine, Text directory, Text group) {
   Vector<Distribution> found = distributions(engine, root, package);
   if (found.size() == 1) {
     Text version = found[0].version;
-    Version tag = group == "cuda" ? from_cuda_tag(after(version, "+cu")) : Version::parse(after(version, "+rocm"));
+    Version tag = group == "cuda" ? from_cuda_tag(after(version, "+cu"))
+                                  : Version::parse(after(version, "+rocm"));
     if (tag.known()) return tag;
   }
   if (!engine.disk.holds(under(root, package), "version.py")) return {};
   TextFile file = engine.disk.read(concat(root, "/", package, "/version.py"));
   for (Text line : Split(file.text, "\n")) {
     Text value = trim(after(line, "="));
-    if (trim(before(before(line, "="), ":")) == (group == "cuda" ? "cuda" : "hip") && !value.empty()) {
+    if (trim(before(before(line, "="), ":")) == (group == "cuda" ? "cuda" : "hip") &&
+        !value.empty()) {
       return Version::parse(value.substr(1)).first(2);
     }
   }

@@ -27,7 +27,8 @@ inline String under(Text directory, Text path) {
 inline bool has_loader_token(Text path) {
   for (Text rest = after(path, "$"); !rest.empty(); rest = after(rest, "$")) {
     Text name = rest.starts_with('{') ? rest.substr(1) : rest;
-    if (name.starts_with("ORIGIN") || name.starts_with("LIB") || name.starts_with("PLATFORM")) return true;
+    if (name.starts_with("ORIGIN") || name.starts_with("LIB") || name.starts_with("PLATFORM"))
+      return true;
   }
   return false;
 }

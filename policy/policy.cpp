@@ -9,12 +9,11 @@
 
 namespace gpuaudit {
 
-Text built_in_policy() {
-  static constexpr char kText[] =
+constexpr BuiltInPart kBuiltInParts[] = {
 #include "default_conf.inc"
-      ;
-  return {kText, sizeof kText - 1};
-}
+};
+
+std::span<const BuiltInPart> built_in_parts() { return kBuiltInParts; }
 
 Options Options::read(const Environment& environment) {
   Options options;
@@ -32,8 +31,37 @@ Options Options::read(const Environment& environment) {
   return options;
 }
 
-Policy::Policy() { add(parse_policy(built_in_policy(), {kBuiltIn, "/"}, sections)); }
+Text built_in_part_for(Text library) {
+  // Every glob has at least five plain letters, and the two after "lib" rule most names out.
+  if (library.size() < 5) return {};
+  for (const BuiltInPart& part : kBuiltInParts) {
+    if (!contains(part.names, library.substr(3, 2))) continue;
+    for (Text glob : Split(part.names, " ")) {
+      if (matches_glob(glob, library)) return part.text;
+    }
+  }
+  return {};
+}
+
+Policy::Policy(Loading loading) {
+  if (loading == Loading::at_once) load_all();
+}
+
 Policy::~Policy() = default;
+
+void Policy::load_part_for(Text library) {
+  Text part = is_whole_ ? Text() : built_in_part_for(library);
+  if (part.empty() || part.data() == loaded_part_.data()) return;
+  loaded_part_ = part;
+  sections.clear();
+  add(parse_policy(part, {kBuiltIn, "/"}, {}));
+}
+
+void Policy::load_all() {
+  if (std::exchange(is_whole_, true)) return;
+  sections.clear();
+  for (const BuiltInPart& part : kBuiltInParts) add(parse_policy(part.text, {kBuiltIn, "/"}, {}));
+}
 
 Layer Policy::keep(Text name, Text directory) {
   return {kept_.emplace_back(name), kept_.emplace_back(directory)};
@@ -45,6 +73,7 @@ void Policy::add(ParsedLayer parsed) {
 }
 
 void Policy::add_text(Text text, Text name, Text directory) {
+  load_all();
   add(parse_policy(text, keep(name, directory), sections));
 }
 
@@ -79,8 +108,9 @@ void Policy::add_standard_files(Disk& disk, const Process& process, Text environ
     return prefix.empty() ? String() : under(prefix, "etc/gpuaudit/policy.conf");
   };
   Vector<String> seen = named_files(process);
-  for (const String& path : {in_prefix("/"), in_prefix(install_prefix(process.module)),
-                             user_policy_path(process.environment), in_prefix(environment_prefix)}) {
+  for (const String& path :
+       {in_prefix("/"), in_prefix(install_prefix(process.module)),
+        user_policy_path(process.environment), in_prefix(environment_prefix)}) {
     if (path.empty() || has(seen, path)) continue;
     seen.push_back(path);
     TextFile file = disk.read(path);
@@ -99,9 +129,11 @@ void Policy::add_standard_files(Disk& disk, const Process& process, Text environ
 void Policy::add_variables(Disk& disk, const Process& process) {
   for (const String& path : named_files(process)) add_file(disk, path);
   if (Text list = process.environment.get("GPUAUDIT_PREFER"); !list.empty()) {
+    load_all();
     add(parse_preference(list, keep("GPUAUDIT_PREFER", process.working_directory)));
   }
   if (Text list = process.environment.get("GPUAUDIT_SET"); !list.empty()) {
+    load_all();
     add(parse_settings(list, keep("GPUAUDIT_SET", process.working_directory), sections));
   }
 }

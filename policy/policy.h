@@ -22,8 +22,12 @@ struct Options {
 
 class Policy {
  public:
+  // Most processes ask for no library with a rule, and parsing the built-in policy would be most of
+  // what gpuaudit costs them. Deferred, it is parsed only on request, or before another layer.
+  enum class Loading : uint8_t { at_once, deferred };
+
   // Only the built-in layer.
-  Policy();
+  explicit Policy(Loading loading = Loading::at_once);
   Policy(const Policy&) = delete;
   Policy& operator=(const Policy&) = delete;
   ~Policy();
@@ -37,6 +41,11 @@ class Policy {
   void add_file(Disk& disk, Text path);
   void add_text(Text text, Text name, Text directory);
 
+  // These two leave no earlier Rule valid. The first is enough to find that library's own rule.
+  void load_part_for(Text library);
+  void load_all();
+  bool is_whole() const { return is_whole_; }
+
   Vector<Section> sections;
   Vector<String> files;  // those in effect, weakest first
   // A layer with an error is left out whole.
@@ -48,10 +57,18 @@ class Policy {
   void add(ParsedLayer parsed);
   Layer keep(Text name, Text directory);
 
+  bool is_whole_ = false;
+  Text loaded_part_;
   boost::container::list<String> kept_;  // what the settings' layers point into
 };
 
-Text built_in_policy();
+// default.conf, as the build has cut it up.
+struct BuiltInPart {
+  Text names, text;
+};
+std::span<const BuiltInPart> built_in_parts();
+// The text of the part that has rules for a library, or nothing. Allocates nothing.
+Text built_in_part_for(Text library);
 // The user's own file, whether or not it exists; empty without a home.
 String user_policy_path(const Environment& environment);
 

@@ -13,8 +13,8 @@ String place(const Layer& layer, uint32_t line) {
 
 bool defines_family(const Section& section) {
   return !section.is_glob && std::ranges::any_of(section.settings, [](const Setting& setting) {
-           return setting.key == Key::libraries;
-         });
+    return setting.key == Key::libraries;
+  });
 }
 
 // Builds up a layer. Each step returns false once there is an error.
@@ -50,10 +50,12 @@ class Parser {
     Vector<Section>& sections = result_.sections;
     if (sections.empty() || sections.back().name != named.name) sections.push_back(named);
     Text nothing_more;
-    return add_setting(sections.back(), target.substr(dot + 1), after(assignment, "="), nothing_more);
+    return add_setting(sections.back(), target.substr(dot + 1), after(assignment, "="),
+                       nothing_more);
   }
 
   ParsedLayer finish(const Vector<Section>& known) {
+    if (layer_.name == kBuiltIn) return std::move(result_);
     Map<bool> families;
     families["cuda"] = true;
     for (const Vector<Section>* sections : {&known, &std::as_const(result_.sections)}) {
@@ -129,7 +131,7 @@ class Parser {
     }
     Setting setting{*key, line_, {}, layer_};
     for (;;) {
-      Values read = read_values(*key, value, setting.values);
+      Values read = read_values(*key, value, setting.values, setting.is_built_in());
       if (!read.error.empty()) return fail(read.error);
       if (!read.ends_in_comma || !takes_list(*key) || !continues_list(following)) break;
       do {

@@ -74,7 +74,8 @@ String library_version(Disk& disk, const Interpreter& interpreter) {
     return threaded ? concat(interpreter.version, "t") : interpreter.version;
   }
   for (const String& directory : disk.expand(lib, "python*.*")) {
-    if (disk.link_target(directory).empty()) return minor_version(after(base_name(directory), "python"));
+    if (disk.link_target(directory).empty())
+      return minor_version(after(base_name(directory), "python"));
   }
   return {};
 }
@@ -110,7 +111,8 @@ struct RootFinder {
 
   void add_prefix(Text prefix, Text python) {
     for (Text lib : {"lib64", "lib"}) {
-      if (disk.holds(prefix, lib)) add_site(concat(under(prefix, lib), "/", python, "/site-packages"));
+      if (disk.holds(prefix, lib))
+        add_site(concat(under(prefix, lib), "/", python, "/site-packages"));
     }
   }
 
@@ -187,7 +189,8 @@ Vector<String> import_roots(Disk& disk, const Process& process, const Interprete
   }
   if (!interpreter.sees_base_packages) return finder.roots;
   String user = environment.get("PYTHONUSERBASE");
-  if (user.empty() && !environment.get("HOME").empty()) user = under(environment.get("HOME"), ".local");
+  if (user.empty() && !environment.get("HOME").empty())
+    user = under(environment.get("HOME"), ".local");
   if (interpreter.has_user_site && is_absolute(user)) {
     finder.add_site(concat(user, "/lib/", python, "/site-packages"));
   }

@@ -1,7 +1,7 @@
 // What the module notes for the command. The format is private to one release of gpuaudit.
 //
-// A process appends to a file of its own, named HOST-PID. An entry is a row of NUL-ended fields: the
-// program, the name that was asked for, the path that was loaded, and then every library with a
+// A process appends to a file of its own, named HOST-PID. An entry is a row of NUL-ended fields:
+// the program, the name that was asked for, the path that was loaded, and then every library with a
 // rule that is loaded at that moment. An empty field ends it.
 #pragma once
 

@@ -17,7 +17,8 @@ Version rocm_release_in_name(Text file_name) {
   if (name.stem == "libamdhip64" || name.stem.starts_with("libhiprtc")) {
     return release.first(2) == name.version.first(2) ? release : name.version.first(2);
   }
-  return release.major() >= 3 && release.major() < 20 && release.fields[1] < 30 ? release : Version();
+  return release.major() >= 3 && release.major() < 20 && release.fields[1] < 30 ? release
+                                                                                : Version();
 }
 
 Release rocm_release(Engine& engine, const Rule& rule, const MappedFile& file) {
@@ -47,7 +48,8 @@ Release rocm_release(Engine& engine, const Rule& rule, const MappedFile& file) {
 }
 
 String gfx_name(const Version& target) {
-  return format(FMT_COMPILE("gfx{}{}{}"), target.fields[0], Text("0123456789abcdef").substr(target.fields[1] % 16, 1),
+  return format(FMT_COMPILE("gfx{}{}{}"), target.fields[0],
+                Text("0123456789abcdef").substr(target.fields[1] % 16, 1),
                 Text("0123456789abcdef").substr(target.fields[2] % 16, 1));
 }
 

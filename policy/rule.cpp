@@ -95,6 +95,7 @@ bool is_locked(const Section& section) {
 }
 
 bool may_have_rule(const Policy& policy, Text library) {
+  if (!policy.is_whole()) return !built_in_part_for(library).empty() && !is_exempt(library);
   return std::ranges::any_of(policy.sections,
                              [&](const Section& section) { return names(section, library); }) &&
          !is_exempt(library);
@@ -194,7 +195,8 @@ Vector<String> Rule::paths(Key key, const Environment& environment) const {
 Vector<Preference> Rule::preferences(const Environment& environment) const {
   const Setting* first = last(Key::prefer_first);
   // Settings lie in the order of their layers, and only GPUAUDIT_SET comes after GPUAUDIT_PREFER.
-  if (std::ranges::find(settings, first) < std::ranges::find(settings, action) && action != nullptr) {
+  if (std::ranges::find(settings, first) < std::ranges::find(settings, action) &&
+      action != nullptr) {
     first = nullptr;
   }
   Vector<Preference> result;

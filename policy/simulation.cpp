@@ -20,16 +20,20 @@ String failure_at(Lookup& lookup, const Simulation& simulation, const Edge& edge
   const Object& importer = simulation.loaded[edge.importer];
   Text who = base_name(importer.path);
   if (!edge.provider) {
-    return edge.unaided.certain ? concat(who, " needs ", edge.name, ", which cannot be loaded") : String();
+    return edge.unaided.certain ? concat(who, " needs ", edge.name, ", which cannot be loaded")
+                                : String();
   }
   const Elf& provider = simulation.loaded[*edge.provider].elf;
   Text missing = missing_version(importer.elf, edge.name, provider);
   // glibc moves symbols between its libraries, and no choice of ours changes the others.
   if (missing.empty() && may_have_rule(lookup.engine.policy, base_name(edge.name))) {
-    const MappedFile* witness = base_name(edge.name) == lookup.name ? lookup.replaced() : edge.unaided.file;
-    missing = missing_symbol(importer.elf, edge.name, provider, {&witness, witness != nullptr ? 1U : 0U});
+    const MappedFile* witness =
+        base_name(edge.name) == lookup.name ? lookup.replaced() : edge.unaided.file;
+    missing =
+        missing_symbol(importer.elf, edge.name, provider, {&witness, witness != nullptr ? 1U : 0U});
   }
-  return missing.empty() ? String() : concat(who, " needs ", missing, ", which ", edge.name, " lacks");
+  return missing.empty() ? String()
+                         : concat(who, " needs ", missing, ", which ", edge.name, " lacks");
 }
 
 // The libraries of the same group that could be asked for by name later, and that link to this one.
@@ -40,7 +44,8 @@ Vector<String> later_users(Lookup& lookup, const MappedFile& replaced) {
   for (const SearchEntry& entry : library_path(engine)) add_once(directories, entry.directory);
   for (const String& root : wheel_roots(engine, lookup.home, lookup.request.loaded)) {
     for (Text family : family_names(engine.policy)) {
-      for (const String& directory : wheel_directories(engine, family_rule(engine.policy, family), root)) {
+      for (const String& directory :
+           wheel_directories(engine, family_rule(engine.policy, family), root)) {
         add_once(directories, directory);
       }
     }
@@ -51,19 +56,23 @@ Vector<String> later_users(Lookup& lookup, const MappedFile& replaced) {
     if (elf.soname() == name && elf.needs(lookup.name)) add_once(names, String(name));
   };
   for (const String& directory : directories) {
-    for (const Directory::Entry& entry : engine.disk.list(directory).entries) note(entry.name, under(directory, entry.name));
+    for (const Directory::Entry& entry : engine.disk.list(directory).entries)
+      note(entry.name, under(directory, entry.name));
   }
-  for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), "lib")) note(entry.name, entry.path);
+  for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), "lib"))
+    note(entry.name, entry.path);
   return names;
 }
 
 // With `everything`, that includes the rest of the load in progress and the requester's neighbours.
-Vector<Failure> failures_with(Lookup& lookup, const MappedFile& file, bool everything, const Vector<String>& later = {}) {
+Vector<Failure> failures_with(Lookup& lookup, const MappedFile& file, bool everything,
+                              const Vector<String>& later = {}) {
   const Request& request = lookup.request;
   Simulation simulation(lookup.engine, request.loaded, Depth::shallow);
   size_t first = simulation.add(file.object, request.name);
   Vector<size_t> own{first};
-  if (everything && lookup.is_needed) first = std::min(first, simulation.add(request.requester, {}));
+  if (everything && lookup.is_needed)
+    first = std::min(first, simulation.add(request.requester, {}));
 
   Vector<Failure> failures;
   auto note = [&](const Edge& edge) {
@@ -140,12 +149,14 @@ String check_consequences(Lookup& lookup, const Copy& copy) {
   const MappedFile* replaced = lookup.replaced();
   bool is_change = replaced != nullptr && !is_same_file(replaced, copy.file);
   // A package's copy that ld.so takes anyway is what the package was tested with.
-  if (replaced != nullptr && !is_change && (copy.source == Source::pypi || lookup.is_own(copy))) return {};
+  if (replaced != nullptr && !is_change && (copy.source == Source::pypi || lookup.is_own(copy)))
+    return {};
 
   bool everything = is_change && lookup.depth == Depth::whole;
   Engine& engine = lookup.engine;
   bool may_be_older = everything && lookup.rule.group == "cuda" &&
-                      !is_newer(release_of(engine, lookup.rule, *copy.file), release_of(engine, lookup.rule, *replaced));
+                      !is_newer(release_of(engine, lookup.rule, *copy.file),
+                                release_of(engine, lookup.rule, *replaced));
   Vector<String> later = may_be_older ? later_users(lookup, *replaced) : Vector<String>();
   Vector<Failure> failures = failures_with(lookup, *copy.file, everything, later);
   // The load in progress may bring a dependency that the copy cannot find by itself.
@@ -154,8 +165,10 @@ String check_consequences(Lookup& lookup, const Copy& copy) {
   for (const Failure& failure : failures) {
     if (failure.is_the_copys_own) return failure.text;
     if (!everything) continue;
-    const Vector<Failure>& old = lazily(anyway, [&] { return failures_with(lookup, *replaced, true, later); });
-    if (std::ranges::find(old, failure.text, &Failure::text) == old.end()) return concat("with it, ", failure.text);
+    const Vector<Failure>& old =
+        lazily(anyway, [&] { return failures_with(lookup, *replaced, true, later); });
+    if (std::ranges::find(old, failure.text, &Failure::text) == old.end())
+      return concat("with it, ", failure.text);
   }
   return {};
 }

@@ -29,17 +29,20 @@ Vector<String> names_to_try(Lookup& lookup, Text directory) {
     add_once(names, concat(plain, ".", wanted.version.first(fields).text()));
   }
   if (!listing.complete) {
-    if (String version = driver_version_text(lookup); !version.empty()) names.push_back(concat(plain, ".", version));
+    if (String version = driver_version_text(lookup); !version.empty())
+      names.push_back(concat(plain, ".", version));
     add_once(names, plain);
   }
   for (const Directory::Entry& entry : listing.starting_with(plain)) {
-    if (entry.name != plain && is_plain_variant(entry.name, wanted.stem)) add_once(names, entry.name);
+    if (entry.name != plain && is_plain_variant(entry.name, wanted.stem))
+      add_once(names, entry.name);
   }
   add_once(names, plain);
   return names;
 }
 
-bool any_copy_in_each(Lookup& lookup, const Vector<String>& patterns, Source source, Visitor<Copy> visit) {
+bool any_copy_in_each(Lookup& lookup, const Vector<String>& patterns, Source source,
+                      Visitor<Copy> visit) {
   for (const String& pattern : patterns) {
     for (const String& directory : lookup.engine.disk.expand(lookup.engine.disk.tidy(pattern))) {
       if (any_copy_in(lookup, directory, source, visit)) return true;
@@ -73,7 +76,8 @@ bool any_in_wheels(Lookup& lookup, Visitor<Copy> visit) {
 bool is_bundled(Lookup& lookup, const Copy& copy) {
   Engine& engine = lookup.engine;
   Text directory = parent(copy.path());
-  if (!package_root(engine, directory).empty()) return !is_wheel_directory(engine, lookup.rule, directory);
+  if (!package_root(engine, directory).empty())
+    return !is_wheel_directory(engine, lookup.rule, directory);
   if (is_in_conda_lib(engine, copy.path())) return true;
   if (!toolkit_root(engine, lookup.rule, directory).empty()) return false;
   return !any_copy(lookup, {Source::system, {}},
@@ -93,9 +97,8 @@ bool any_in_bundle(Lookup& lookup, Visitor<Copy> visit) {
 
 bool any_in_conda(Lookup& lookup, Visitor<Copy> visit) {
   Text prefix = lookup.engine.conda_prefix();
-  return !prefix.empty() &&
-         (any_copy_in(lookup, under(prefix, "lib"), Source::conda, visit) ||
-          any_copy_in_root(lookup, prefix, Source::conda, visit));
+  return !prefix.empty() && (any_copy_in(lookup, under(prefix, "lib"), Source::conda, visit) ||
+                             any_copy_in_root(lookup, prefix, Source::conda, visit));
 }
 
 bool belongs_to_conda(Engine& engine, Text directory) {
@@ -119,7 +122,8 @@ bool any_on_library_path(Lookup& lookup, Visitor<Copy> visit) {
 
 bool any_in_cache(Lookup& lookup, Visitor<Copy> visit) {
   Disk& disk = lookup.engine.disk;
-  Vector<CacheEntry> entries = cache_entries(disk.map_data(kLdCachePath), concat(lookup.wanted.stem, ".so"));
+  Vector<CacheEntry> entries =
+      cache_entries(disk.map_data(kLdCachePath), concat(lookup.wanted.stem, ".so"));
   for (bool exact : {true, false}) {
     for (const CacheEntry& entry : entries) {
       if ((entry.name == lookup.name) != exact || entry.for_some_processors) continue;
@@ -127,7 +131,8 @@ bool any_in_cache(Lookup& lookup, Visitor<Copy> visit) {
       // The cache names only what the links point at, which may not be the running driver.
       String version = driver_version_text(lookup);
       String beside = concat(parent(entry.path), "/", lookup.wanted.stem, ".so.", version);
-      if (!version.empty() && Disk::exists(beside) && visit({&disk.map(beside), Source::system})) return true;
+      if (!version.empty() && Disk::exists(beside) && visit({&disk.map(beside), Source::system}))
+        return true;
     }
   }
   return false;
@@ -143,25 +148,29 @@ bool any_in_system(Lookup& lookup, Visitor<Copy> visit) {
     }
   }
   const Vector<String>& defaults = default_directories(engine);
-  return any_copy_in_each(lookup, lookup.rule.paths(Key::directories, environment), Source::system, visit) ||
+  return any_copy_in_each(lookup, lookup.rule.paths(Key::directories, environment), Source::system,
+                          visit) ||
          any_in_cache(lookup, visit) || any_copy_in_each(lookup, defaults, Source::system, visit);
 }
 
 }  // namespace
 
 bool is_in_conda_lib(Engine& engine, Text path) {
-  return !engine.conda_prefix().empty() && parent(path) == under(engine.conda_prefix(), "lib").view();
+  return !engine.conda_prefix().empty() &&
+         parent(path) == under(engine.conda_prefix(), "lib").view();
 }
 
 bool any_copy_in(Lookup& lookup, Text directory, Source source, Visitor<Copy> visit) {
   Disk& disk = lookup.engine.disk;
   const Directory& listing = disk.glance(directory);
-  if (!listing.exists || (listing.complete && listing.starting_with(lookup.wanted.stem).empty())) return false;
+  if (!listing.exists || (listing.complete && listing.starting_with(lookup.wanted.stem).empty()))
+    return false;
   Vector<const MappedFile*> seen;
   for (const String& name : names_to_try(lookup, directory)) {
     if (!disk.holds(directory, name)) continue;
     const MappedFile* file = &disk.map(under(directory, name));
-    if (std::ranges::any_of(seen, [&](auto* earlier) { return is_same_file(earlier, file); })) continue;
+    if (std::ranges::any_of(seen, [&](auto* earlier) { return is_same_file(earlier, file); }))
+      continue;
     seen.push_back(file);
     if (visit({file, source})) return true;
   }
@@ -190,15 +199,18 @@ bool any_copy_anywhere(Lookup& lookup, Visitor<Copy> visit) {
   for (const Preference& preference : lookup.rule.preferences(lookup.engine.process.environment)) {
     if (preference.source == Source::directory) places.push_back(preference);
   }
-  for (const String& directory : compat_directories(lookup)) places.push_back({Source::compat, directory});
+  for (const String& directory : compat_directories(lookup))
+    places.push_back({Source::compat, directory});
   places.push_back({Source::loader, {}});
   Vector<const MappedFile*> seen;
   auto once = [&](const Copy& copy) {
-    if (std::ranges::any_of(seen, [&](auto* earlier) { return is_same_file(earlier, copy.file); })) return false;
+    if (std::ranges::any_of(seen, [&](auto* earlier) { return is_same_file(earlier, copy.file); }))
+      return false;
     seen.push_back(copy.file);
     return visit(copy);
   };
-  return std::ranges::any_of(places, [&](const Preference& place) { return any_copy(lookup, place, once); });
+  return std::ranges::any_of(
+      places, [&](const Preference& place) { return any_copy(lookup, place, once); });
 }
 
 }  // namespace gpuaudit

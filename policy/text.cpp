@@ -6,7 +6,9 @@
 namespace gpuaudit {
 
 // Out of line, because inlined at every use they would triple the size of the module.
-String::String(Text text) : boost::container::string(text.data(), text.size()) {}
+String::String(Text text) : boost::container::string(text.size(), boost::container::default_init) {
+  text.copy(data(), text.size());
+}
 String::String(const char* text) : String(Text(text)) {}
 String::String(const String& other) : String(other.view()) {}
 String& String::operator=(const String& other) = default;
@@ -28,8 +30,9 @@ String join_texts(std::initializer_list<Text> parts) {
   size_t size = 0;
   for (Text part : parts) size += part.size();
   String result;
-  result.reserve(size);
-  for (Text part : parts) result += part;
+  result.resize(size, boost::container::default_init);
+  char* end = result.data();
+  for (Text part : parts) end += part.copy(end, part.size());
   return result;
 }
 
@@ -37,7 +40,8 @@ String decimal(uint64_t number) { return format(FMT_COMPILE("{}"), number); }
 
 Split& Split::operator++() {
   done_ = last_;
-  size_t end = separators_.size() == 1 ? rest_.find(separators_[0]) : rest_.find_first_of(separators_);
+  size_t end =
+      separators_.size() == 1 ? rest_.find(separators_[0]) : rest_.find_first_of(separators_);
   last_ = end == Text::npos;
   piece_ = rest_.substr(0, end);
   rest_.remove_prefix(last_ ? rest_.size() : end + 1);

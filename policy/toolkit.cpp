@@ -9,7 +9,8 @@ String toolkit_root(Engine& engine, const Rule& rule, Text directory) {
   for (Text pattern : rule.all(Key::root_directories)) {
     Text root = directory;
     for ([[maybe_unused]] Text component : Split(pattern, "/")) root = parent(root);
-    if (!is_inside(directory, root) || !matches_glob(pattern, directory.substr(root.size() + 1))) continue;
+    if (!is_inside(directory, root) || !matches_glob(pattern, directory.substr(root.size() + 1)))
+      continue;
     auto is_there = [&](Text marker) {
       return engine.disk.holds(root, before(marker, "/")) && Disk::exists(under(root, marker));
     };

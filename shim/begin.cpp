@@ -28,7 +28,9 @@ namespace {
 void hand_over(Disk& disk, Environment environment, Text module) {
   Vector<Text> preloads = list_entries(environment.get("LD_PRELOAD"), ": ");
   Vector<Text> auditors = list_entries(environment.get("LD_AUDIT"));
-  auto is_shim = [](Text entry) { return base_name(entry) == kShimName || entry == name_of(own_map()); };
+  auto is_shim = [](Text entry) {
+    return base_name(entry) == kShimName || entry == name_of(own_map());
+  };
   auto is_module = [](Text entry) { return base_name(entry) == kModuleName; };
   if (std::ranges::none_of(preloads, is_shim) || std::ranges::any_of(auditors, is_module) ||
       !why_not_auditable(module).empty() || !Disk::exists(module)) {

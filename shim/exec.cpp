@@ -28,7 +28,8 @@ Function* next(Text name) {
 template <typename Start>
 int start_program(const char* path, char* const* arguments, Start start) {
   if (prints_cache(path, arguments)) {
-    const char* shell[] = {"sh", "-c", kLdconfigScript, "ldconfig", path, extra_ldconfig_lines, nullptr};
+    const char* shell[] = {"sh",   "-c", kLdconfigScript, "ldconfig", path, extra_ldconfig_lines,
+                           nullptr};
     if (start("/bin/sh", const_cast<char* const*>(shell)) == 0) return 0;
   }
   return start(path, arguments);
@@ -74,12 +75,14 @@ int execvpe(const char* path, char* const* arguments, char* const* environment) 
 }
 
 int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
-                const posix_spawnattr_t* attributes, char* const* arguments, char* const* environment) {
+                const posix_spawnattr_t* attributes, char* const* arguments,
+                char* const* environment) {
   return gpuaudit::spawn("posix_spawn", child, path, actions, attributes, arguments, environment);
 }
 
 int posix_spawnp(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
-                 const posix_spawnattr_t* attributes, char* const* arguments, char* const* environment) {
+                 const posix_spawnattr_t* attributes, char* const* arguments,
+                 char* const* environment) {
   return gpuaudit::spawn("posix_spawnp", child, path, actions, attributes, arguments, environment);
 }
 

@@ -18,7 +18,8 @@ struct Planner {
   bool is_possible = true;
 
   void note(const Edge& edge, bool is_needed) {
-    if (edge.decision != nullptr && edge.decision->warning.kind != Warning::none && (is_needed || edge.provider)) {
+    if (edge.decision != nullptr && edge.decision->warning.kind != Warning::none &&
+        (is_needed || edge.provider)) {
       add_once(plan.warnings, edge.decision->warning.text);
     }
     if (!edge.provider) return;
@@ -32,7 +33,8 @@ struct Planner {
     // torch's ROCm build links to libamdhip64.so, which no SONAME answers: ld.so would load both.
     if (is_needed && edge.name != provider.elf.soname() && edge.unaided.file != nullptr) {
       is_possible = false;
-      plan.warnings = {concat(edge.name, " should be ", provider.path, ", which a running interpreter cannot arrange. "
+      plan.warnings = {concat(edge.name, " should be ", provider.path,
+                              ", which a running interpreter cannot arrange. "
                               "Run gpuaudit.enable() and restart it.")};
     }
   }
@@ -62,9 +64,12 @@ struct Planner {
     String real = engine.disk.follow(object.path);
     for (const Directory::Entry& entry : engine.disk.list(parent(real)).entries) {
       if (family_of(engine.policy, entry.name) != rule.family) continue;
-      bool is_part = rule.group == "driver" ? entry.name.view().starts_with("libnvidia-")
-                                            : is_opened_by_its_family(engine.rule_for(entry.name, {}), entry.name);
-      if (!is_part || engine.disk.map(under(parent(real), entry.name)).elf().soname() != entry.name.view()) continue;
+      bool is_part = rule.group == "driver"
+                         ? entry.name.view().starts_with("libnvidia-")
+                         : is_opened_by_its_family(engine.rule_for(entry.name, {}), entry.name);
+      if (!is_part ||
+          engine.disk.map(under(parent(real), entry.name)).elf().soname() != entry.name.view())
+        continue;
       Decision decision;
       size_t first = simulation.loaded.size();
       note(simulation.open(library, entry.name, decision), false);
@@ -80,17 +85,22 @@ OpenPlan plan_open(Engine& engine, const Objects& loaded, size_t opener, Text na
   Decision decision;
   Edge edge = planner.simulation.open(opener, name, decision);
   planner.plan.name = decision.outcome == Outcome::pass       ? String(name)
-                      : decision.outcome == Outcome::redirect ? decision.answer : refusal_path(decision);
+                      : decision.outcome == Outcome::redirect ? decision.answer
+                                                              : refusal_path(decision);
   planner.note(edge, false);
   planner.resolve_from(planner.first_new);
-  for (size_t i = planner.first_new, end = planner.simulation.loaded.size(); i < end && planner.is_possible; i++) planner.add_parts(i);
+  for (size_t i = planner.first_new, end = planner.simulation.loaded.size();
+       i < end && planner.is_possible; i++)
+    planner.add_parts(i);
   if (!planner.is_possible) return {{}, name, planner.plan.warnings};
   for (size_t index : planner.changed) planner.preload(index);
   return planner.plan;
 }
 
 Vector<WrongLibrary> wrongly_loaded(Engine& engine, const Objects& loaded) {
-  auto is_gpu = [&](const Object& object) { return !family_of(engine.policy, own_name(object)).empty(); };
+  auto is_gpu = [&](const Object& object) {
+    return !family_of(engine.policy, own_name(object)).empty();
+  };
   Objects before;
   for (const Object& object : loaded) {
     if (!is_gpu(object)) before.push_back(object);
@@ -99,10 +109,13 @@ Vector<WrongLibrary> wrongly_loaded(Engine& engine, const Objects& loaded) {
   for (const Object& object : loaded) {
     if (!is_gpu(object) || is_preloaded(engine, object)) continue;
     Text name = base_name(object.path);
-    auto needer = std::ranges::find_if(loaded, [&](const Object& other) { return other.elf.needs(name); });
-    Decision decision = decide_at(engine, {name, needer != loaded.end() ? *needer : loaded.front(), before}, Depth::whole);
+    auto needer =
+        std::ranges::find_if(loaded, [&](const Object& other) { return other.elf.needs(name); });
+    Decision decision = decide_at(
+        engine, {name, needer != loaded.end() ? *needer : loaded.front(), before}, Depth::whole);
     const Candidate* chosen = decision.chosen();
-    if (chosen != nullptr && chosen->id != Disk::identify(object.path)) wrong.push_back({object.path, chosen->path});
+    if (chosen != nullptr && chosen->id != Disk::identify(object.path))
+      wrong.push_back({object.path, chosen->path});
     before.push_back(object);
   }
   return wrong;

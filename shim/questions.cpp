@@ -1,4 +1,5 @@
-// What the Python layer asks of the engine, through ctypes. The interface is private to one release.
+// What the Python layer asks of the engine, through ctypes. The interface is private to one
+// release.
 #include "audit/link_maps.h"
 #include "audit/runtime/runtime.h"
 #include "policy/driver.h"
@@ -19,8 +20,10 @@ struct Answer {
 
 void answer_open(Engine& engine, const Objects& loaded, Text name, Answer& answer) {
   // ld.so takes the requester of a ctypes load to be _ctypes.
-  auto opener = std::ranges::find_if(loaded, [](const Object& object) { return base_name(object.path).starts_with("_ctypes."); });
-  OpenPlan plan = plan_open(engine, loaded, opener != loaded.end() ? opener - loaded.begin() : 0, name);
+  auto opener = std::ranges::find_if(
+      loaded, [](const Object& object) { return base_name(object.path).starts_with("_ctypes."); });
+  OpenPlan plan =
+      plan_open(engine, loaded, opener != loaded.end() ? opener - loaded.begin() : 0, name);
   for (const String& path : plan.preloads) answer.add("preload", path);
   for (const String& warning : plan.warnings) answer.add("warning", printable(warning));
   answer.add("open", plan.name);
@@ -28,27 +31,33 @@ void answer_open(Engine& engine, const Objects& loaded, Text name, Answer& answe
 
 void answer_activate(Engine& engine, const Objects& loaded, Answer& answer) {
   const Process& process = engine.process;
-  for (const Vector<String>* errors : {&engine.options.errors, &engine.policy.errors, &engine.policy.warnings}) {
-    for (const String& error : *errors) answer.add("warning", printable(concat(error, " (ignored)")));
+  for (const Vector<String>* errors :
+       {&engine.options.errors, &engine.policy.errors, &engine.policy.warnings}) {
+    for (const String& error : *errors)
+      answer.add("warning", printable(concat(error, " (ignored)")));
   }
   if (engine.options.disabled) return answer.add("disabled", {});
   for (const WrongLibrary& wrong : wrongly_loaded(engine, loaded)) {
-    answer.add("wrong", printable(concat(wrong.loaded, " is already loaded, in place of ", wrong.right)));
+    answer.add("wrong",
+               printable(concat(wrong.loaded, " is already loaded, in place of ", wrong.right)));
   }
   Environment environment = process.environment;
   if (Text reason = why_not_auditable(process.module); !reason.empty()) {
-    answer.add("warning", printable(concat("child processes will run without gpuaudit: ", process.module, ": ", reason)));
+    answer.add("warning", printable(concat("child processes will run without gpuaudit: ",
+                                           process.module, ": ", reason)));
   } else {
     environment.set("LD_AUDIT", with_module(environment.get("LD_AUDIT"), process.module));
   }
   remove_driver_variables(environment, process.module);
   if (String driver = chosen_driver(engine, loaded); !driver.empty()) {
     const MappedFile* unaided = predict(engine, kDriverName, loaded.front(), loaded).file;
-    answer.add(is_same_file(unaided, &engine.disk.map(driver)) ? "driver" : "hidden-driver", printable(driver));
+    answer.add(is_same_file(unaided, &engine.disk.map(driver)) ? "driver" : "hidden-driver",
+               printable(driver));
     if (!ldconfig_leads_to(engine.disk, driver)) {
       add_driver_variables(environment, driver, process.module);
       answer.add("ldconfig-script", kLdconfigScript);
-      answer.add("ldconfig-lines", ldconfig_lines({parent(driver), link_directory(process.module)}));
+      answer.add("ldconfig-lines",
+                 ldconfig_lines({parent(driver), link_directory(process.module)}));
     }
   }
   for (const String& entry : environment.entries) {
@@ -91,7 +100,9 @@ void answer(const Question& question) {
 
 // dl_iterate_phdr holds the lock that keeps other threads from changing ld.so's list meanwhile.
 int answer_under_lock(dl_phdr_info* /*first*/, size_t /*size*/, void* question) {
-  if (runtime::run_apart([&] { answer(*static_cast<Question*>(question)); }, true) == runtime::Ending::gave_up) latest = nullptr;
+  if (runtime::run_apart([&] { answer(*static_cast<Question*>(question)); }, true) ==
+      runtime::Ending::gave_up)
+    latest = nullptr;
   runtime::run_apart([] { delete std::exchange(disk, nullptr); }, true);
   return 1;
 }
@@ -100,12 +111,16 @@ int answer_under_lock(dl_phdr_info* /*first*/, size_t /*size*/, void* question) 
 }  // namespace gpuaudit
 
 // Returns null if the engine gave up. The caller asks one question at a time.
-extern "C" [[gnu::visibility("default")]] const char* gpuaudit_ask(const char* name, const char* interpreter,
-                                                                    const char* const* environment, size_t* size) {
+extern "C" [[gnu::visibility("default")]] const char* gpuaudit_ask(const char* name,
+                                                                   const char* interpreter,
+                                                                   const char* const* environment,
+                                                                   size_t* size) {
   using namespace gpuaudit;
   Question question{name, interpreter, environment};
-  auto* iterate = reinterpret_cast<decltype(&dl_iterate_phdr)>(find_symbol(_r_debug.r_map, "dl_iterate_phdr"));
-  if (iterate == nullptr || iterate(answer_under_lock, &question) != 1 || latest == nullptr) return nullptr;
+  auto* iterate =
+      reinterpret_cast<decltype(&dl_iterate_phdr)>(find_symbol(_r_debug.r_map, "dl_iterate_phdr"));
+  if (iterate == nullptr || iterate(answer_under_lock, &question) != 1 || latest == nullptr)
+    return nullptr;
   *size = latest->text.size();
   return latest->text.data();
 }

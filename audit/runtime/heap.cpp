@@ -33,7 +33,9 @@ struct Heap {
   FreeBlock* free_lists[24];
 } heap;
 
-size_t round_up(size_t size) { return size <= 256 ? (size + 15) & ~size_t{15} : std::bit_ceil(size); }
+size_t round_up(size_t size) {
+  return size <= 256 ? (size + 15) & ~size_t{15} : std::bit_ceil(size);
+}
 
 FreeBlock*& free_list(size_t size) {
   return heap.free_lists[size <= 256 ? size / 16 : 8 + std::countr_zero(size)];
@@ -90,7 +92,8 @@ void deallocate(void* pointer) {
 }  // namespace
 
 char* map_memory(size_t size) {
-  long address = sys(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  long address =
+      sys(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return address < 0 ? nullptr : reinterpret_cast<char*>(address);
 }
 
@@ -105,4 +108,6 @@ void abandon_heap() { heap = {}; }
 
 void* operator new(size_t size) { return gpuaudit::runtime::allocate(size); }
 void operator delete(void* pointer) noexcept { gpuaudit::runtime::deallocate(pointer); }
-void operator delete(void* pointer, size_t /*size*/) noexcept { gpuaudit::runtime::deallocate(pointer); }
+void operator delete(void* pointer, size_t /*size*/) noexcept {
+  gpuaudit::runtime::deallocate(pointer);
+}

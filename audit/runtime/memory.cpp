@@ -1,5 +1,5 @@
-// The few functions of libc that the compiler and the header-only libraries call. This file is built
-// so that the compiler does not turn these loops back into calls of themselves.
+// The few functions of libc that the compiler and the header-only libraries call. This file is
+// built so that the compiler does not turn these loops back into calls of themselves.
 #include <cstddef>
 #include <cstdint>
 
@@ -10,7 +10,8 @@ using Word [[gnu::may_alias, gnu::aligned(1)]] = uint64_t;
 
 constexpr uint64_t kLowBits = 0x0101010101010101;
 
-bool has_zero_byte(uint64_t word) { return ((word - kLowBits) & ~word & (kLowBits << 7)) != 0; }
+// The lowest bit that is set marks the first zero byte.
+uint64_t zero_bytes(uint64_t word) { return (word - kLowBits) & ~word & (kLowBits << 7); }
 
 }  // namespace
 
@@ -30,11 +31,14 @@ void* memmove(void* target, const void* source, size_t size) {
   return target;
 }
 
-void* memcpy(void* target, const void* source, size_t size) { return memmove(target, source, size); }
+void* memcpy(void* target, const void* source, size_t size) {
+  return memmove(target, source, size);
+}
 
 void* memset(void* target, int value, size_t size) {
   auto* to = static_cast<Byte*>(target);
-  for (; size >= 8; size -= 8, to += 8) *reinterpret_cast<Word*>(to) = kLowBits * static_cast<Byte>(value);
+  for (; size >= 8; size -= 8, to += 8)
+    *reinterpret_cast<Word*>(to) = kLowBits * static_cast<Byte>(value);
   while (size-- > 0) *to++ = static_cast<Byte>(value);
   return target;
 }
@@ -42,6 +46,11 @@ void* memset(void* target, int value, size_t size) {
 int memcmp(const void* first, const void* second, size_t size) {
   const auto* a = static_cast<const Byte*>(first);
   const auto* b = static_cast<const Byte*>(second);
+  for (; size >= 8 && *reinterpret_cast<const Word*>(a) == *reinterpret_cast<const Word*>(b);
+       size -= 8) {
+    a += 8;
+    b += 8;
+  }
   for (; size > 0; size--, a++, b++) {
     if (*a != *b) return *a - *b;
   }
@@ -49,25 +58,24 @@ int memcmp(const void* first, const void* second, size_t size) {
 }
 
 // Tables of loaded objects are searched with a size that overstates them, so a read must never
-// cross into a page beyond the match. Aligned words cannot.
+// cross into a page beyond the match. An aligned word cannot, even if it begins before `start`.
 void* memchr(const void* start, int value, size_t size) {
-  const auto* at = static_cast<const Byte*>(start);
-  auto wanted = static_cast<Byte>(value);
-  while (size > 0) {
-    if (size >= 8 && reinterpret_cast<uintptr_t>(at) % 8 == 0 &&
-        !has_zero_byte(*reinterpret_cast<const Word*>(at) ^ (kLowBits * wanted))) {
-      at += 8;
-      size -= 8;
-    } else if (*at == wanted) {
-      return const_cast<Byte*>(at);
-    } else {
-      at++;
-      size--;
+  if (size == 0) return nullptr;
+  auto first = reinterpret_cast<uintptr_t>(start);
+  uint64_t pattern = kLowBits * static_cast<Byte>(value);
+  uint64_t before_start = (uint64_t{1} << (first % 8 * 8)) - 1;
+  for (uintptr_t at = first - first % 8;; at += 8, before_start = 0) {
+    if (uint64_t zeros =
+            zero_bytes((*reinterpret_cast<const Word*>(at) ^ pattern) | before_start)) {
+      uintptr_t found = at + __builtin_ctzll(zeros) / 8;
+      return found - first < size ? reinterpret_cast<void*>(found) : nullptr;
     }
+    if (at + 8 - first >= size) return nullptr;
   }
-  return nullptr;
 }
 
-size_t strlen(const char* text) { return static_cast<const char*>(memchr(text, 0, SIZE_MAX)) - text; }
+size_t strlen(const char* text) {
+  return static_cast<const char*>(memchr(text, 0, SIZE_MAX)) - text;
+}
 
 }  // extern "C"

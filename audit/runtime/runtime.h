@@ -21,7 +21,8 @@ Ending run_apart(void (*work)(const void*), const void* argument, bool block_sig
 
 template <typename Work>
 Ending run_apart(const Work& work, bool block_signals) {
-  return run_apart([](const void* self) { (*static_cast<const Work*>(self))(); }, &work, block_signals);
+  return run_apart([](const void* self) { (*static_cast<const Work*>(self))(); }, &work,
+                   block_signals);
 }
 
 }  // namespace gpuaudit::runtime

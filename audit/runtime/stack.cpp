@@ -9,7 +9,8 @@
 extern "C" {
 // Saves the caller's registers on its stack, and that stack's address in `*resume`. Returns 0 once
 // `work` returns, or 1 if gpuaudit_leave_stack is given that address.
-long gpuaudit_enter_stack(const void* argument, void (*work)(const void*), char* top, void** resume);
+long gpuaudit_enter_stack(const void* argument, void (*work)(const void*), char* top,
+                          void** resume);
 [[noreturn]] void gpuaudit_leave_stack(void* resume);
 }
 
@@ -87,7 +88,8 @@ void* resume = nullptr;
 
 }  // namespace
 
-runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argument, bool block_signals) {
+runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argument,
+                                   bool block_signals) {
   if (stack == nullptr) {
     char* mapped = map_memory(kStackSize);
     if (mapped == nullptr) return Ending::gave_up;

@@ -39,7 +39,8 @@ Vector<Distribution> installed_wheels(Engine& engine, const Rule& family, Text r
 void check_drivers(Subject& subject, const Vector<Package>& packages, Report& report);
 void check_wheels(Subject& subject, const Vector<Package>& packages, Report& report);
 void check_runtime(Subject& subject, Report& report);
-void check_graph(Subject& subject, const Vector<Package>& packages, Progress& progress, Report& report);
+void check_graph(Subject& subject, const Vector<Package>& packages, Progress& progress,
+                 Report& report);
 inline constexpr Text kOldLibstdcxx = "The libstdc++ that Python gets is too old";
 inline constexpr Text kNewerLibstdcxx = "conda install -c conda-forge libstdcxx-ng";
 // The start of a command that installs into the subject's environment.

@@ -20,33 +20,44 @@ struct DriverCheck {
   Decision decide_for(Text name) {
     Simulation simulation = subject.start(true);
     size_t opener = subject.add_opener(simulation);
-    return decide_at(engine, {name, simulation.loaded[opener], simulation.loaded}, Depth::whole, Detail::everything);
+    return decide_at(engine, {name, simulation.loaded[opener], simulation.loaded}, Depth::whole,
+                     Detail::everything);
   }
 
   // Returns whether it found something.
   bool check_choice(const Decision& decision) {
     const Candidate* chosen = decision.chosen();
-    if (chosen == nullptr && (severity != Severity::problem || decision.outcome == Outcome::refuse)) return false;
+    if (chosen == nullptr && (severity != Severity::problem || decision.outcome == Outcome::refuse))
+      return false;
     std::optional unaided_id = Disk::identify(decision.unaided);
-    if (!decision.unaided_is_certain || (chosen != nullptr && unaided_id == chosen->id)) return false;
+    if (!decision.unaided_is_certain || (chosen != nullptr && unaided_id == chosen->id))
+      return false;
     auto unaided = std::ranges::find(decision.candidates, unaided_id, &Candidate::id);
-    String right = chosen != nullptr ? concat("The right one is ", chosen->path, ".") : String("No copy that fits is in any directory that gpuaudit knows.");
+    String right = chosen != nullptr
+                       ? concat("The right one is ", chosen->path, ".")
+                       : String("No copy that fits is in any directory that gpuaudit knows.");
     String fix = chosen != nullptr ? Text() : kFindDrivers;
     if (unaided == decision.candidates.end()) {
       if (chosen == nullptr && decision.name != kDriverName) return false;
       for (const Candidate& other : decision.candidates) {
         if (chosen == nullptr) right += concat(" ", other.path, ": ", other.reason, ".");
       }
-      report.add({"driver-not-found", severity, concat("ld.so does not find ", decision.name), right, chosen != nullptr, fix});
+      report.add({"driver-not-found", severity, concat("ld.so does not find ", decision.name),
+                  right, chosen != nullptr, fix});
       return true;
     }
-    if (chosen != nullptr && chosen->source == Source::compat && unaided->standing != Standing::unfit) return false;
+    if (chosen != nullptr && chosen->source == Source::compat &&
+        unaided->standing != Standing::unfit)
+      return false;
     const MappedFile& file = subject.disk.map(unaided->path);
-    Text id = !file.elf().is_shared_object() ? "damaged-driver"
-              : is_stub(engine, engine.rule_for(decision.name, {}), file) ? "stub-driver" : "mismatched-driver";
+    Text id = !file.elf().is_shared_object()                              ? "damaged-driver"
+              : is_stub(engine, engine.rule_for(decision.name, {}), file) ? "stub-driver"
+                                                                          : "mismatched-driver";
     report.add({id, severity, concat("ld.so takes the wrong ", decision.name),
                 concat("Through ", decision.unaided_through, " it finds ", unaided->path, ": ",
-                       unaided->standing == Standing::unfit ? unaided->reason.view() : "not the driver for this machine", ". ", right),
+                       unaided->standing == Standing::unfit ? unaided->reason.view()
+                                                            : "not the driver for this machine",
+                       ". ", right),
                 chosen != nullptr, fix});
     return true;
   }
@@ -57,7 +68,9 @@ struct DriverCheck {
     for (const Package& package : packages) {
       for (const String& path : package.gpu_libraries) {
         Text name = own_name(subject.disk.map(path).object);
-        uint32_t major = name.starts_with("libcudart.") ? cuda_major_of_name(engine.rule_for(name, {}), name) : 0;
+        uint32_t major = name.starts_with("libcudart.")
+                             ? cuda_major_of_name(engine.rule_for(name, {}), name)
+                             : 0;
         if (major > needed) user = path;
         needed = std::max(needed, major);
       }
@@ -66,13 +79,18 @@ struct DriverCheck {
     Version known = cuda_known_to(engine, kernel);
     if (!known.known() || known.major() >= needed) return;
     const Candidate* chosen = decision.chosen();
-    bool mended = chosen != nullptr && cuda_known_to(engine, chosen->release.version).major() >= needed;
+    bool mended =
+        chosen != nullptr && cuda_known_to(engine, chosen->release.version).major() >= needed;
     if (mended && Disk::identify(decision.unaided) == chosen->id) return;
-    String cause = concat("Driver ", kernel_driver(engine), " knows CUDA up to ", known.text(), ", and ", user, " is for ", decimal(needed), ". ");
+    String cause = concat("Driver ", kernel_driver(engine), " knows CUDA up to ", known.text(),
+                          ", and ", user, " is for ", decimal(needed), ". ");
     cause += mended ? concat("The forward-compatibility driver ", chosen->path, " can run it.")
-                    : concat("Have the driver upgraded, or install the packages' builds for CUDA ", decimal(known.major()), "; the command lists what is there now.");
-    report.add({"driver-too-old", severity, concat("The driver is too old for CUDA ", decimal(needed)), cause, mended,
-                mended ? String() : concat(pip_command(subject), " list | grep -iE 'nvidia|cuda|torch'")});
+                    : concat("Have the driver upgraded, or install the packages' builds for CUDA ",
+                             decimal(known.major()), "; the command lists what is there now.");
+    report.add(
+        {"driver-too-old", severity, concat("The driver is too old for CUDA ", decimal(needed)),
+         cause, mended,
+         mended ? String() : concat(pip_command(subject), " list | grep -iE 'nvidia|cuda|torch'")});
   }
 };
 
@@ -86,14 +104,19 @@ void check_drivers(Subject& subject, const Vector<Package>& packages, Report& re
 
   // ld.so.cache leading to the host's driver is enough to link against, even beside a compat one.
   const Candidate* chosen = decision.chosen();
-  if (chosen != nullptr && !ldconfig_leads_to(subject.disk, chosen->path) && !ldconfig_leads_to(subject.disk, decision.unaided)) {
+  if (chosen != nullptr && !ldconfig_leads_to(subject.disk, chosen->path) &&
+      !ldconfig_leads_to(subject.disk, decision.unaided)) {
     bool has_triton = std::ranges::find(packages, "triton", &Package::name) != packages.end();
-    report.add({"driver-not-in-ldconfig", has_triton ? check.severity : Severity::warning, "ldconfig does not lead to the driver",
-                concat("Triton (\"libcuda.so cannot found!\"), find_library and -lcuda need `ldconfig -p` to list ", chosen->path,
-                       ", with a libcuda.so beside it."), true});
+    report.add({"driver-not-in-ldconfig", has_triton ? check.severity : Severity::warning,
+                "ldconfig does not lead to the driver",
+                concat("Triton (\"libcuda.so cannot found!\"), find_library and -lcuda need "
+                       "`ldconfig -p` to list ",
+                       chosen->path, ", with a libcuda.so beside it."),
+                true});
   }
   if (!has_nvidia_gpu(subject.engine) && !Disk::exists("/dev/kfd") && !Disk::exists("/dev/dxg")) {
-    report.add({"no-gpu", Severity::note, "This machine has no GPU, which is normal for a login node or an image build."});
+    report.add({"no-gpu", Severity::note,
+                "This machine has no GPU, which is normal for a login node or an image build."});
   }
 }
 

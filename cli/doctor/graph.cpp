@@ -6,13 +6,17 @@
 namespace gpuaudit {
 namespace {
 
-// cuda-pathfinder loads the wheels by path before the modules that link to them, which no file shows.
+// cuda-pathfinder loads the wheels by path before the modules that link to them, which no file
+// shows.
 bool preloads_wheels(Subject& subject, const Package& package) {
   Text first_word = before(package.name, "_");
-  return std::ranges::any_of(subject.disk.list(package.root).starting_with(first_word), [&](const Directory::Entry& entry) {
-    TextFile metadata = subject.disk.read(concat(package.root, "/", entry.name, "/METADATA"));
-    return contains(metadata.text, "Requires-Dist: cuda-pathfinder") || contains(metadata.text, "Requires-Dist: cuda_pathfinder");
-  });
+  return std::ranges::any_of(
+      subject.disk.list(package.root).starting_with(first_word),
+      [&](const Directory::Entry& entry) {
+        TextFile metadata = subject.disk.read(concat(package.root, "/", entry.name, "/METADATA"));
+        return contains(metadata.text, "Requires-Dist: cuda-pathfinder") ||
+               contains(metadata.text, "Requires-Dist: cuda_pathfinder");
+      });
 }
 
 void compare_answers(Engine& engine, const Trial& unaided, const Trial& aided, Report& report) {
@@ -24,15 +28,21 @@ void compare_answers(Engine& engine, const Trial& unaided, const Trial& aided, R
     const MappedFile &right = engine.disk.map(ours.path), &wrong = engine.disk.map(theirs.path);
     if (right.id == wrong.id || rule.group == "driver") continue;
     const Release &wanted = release_of(engine, rule, right), &got = release_of(engine, rule, wrong);
-    String copies = concat("ld.so takes ", copy_text(engine, theirs.path), theirs.through.empty() ? "" : ", through ", theirs.through,
+    String copies = concat("ld.so takes ", copy_text(engine, theirs.path),
+                           theirs.through.empty() ? "" : ", through ", theirs.through,
                            ". gpuaudit takes ", copy_text(engine, ours.path), ".");
     if (rule.word(Key::binding) == "apart") {
-      report.add({"shadowed-family", Severity::problem, concat("The bundled ", name, " cannot reach the GPU on this platform"), copies, true});
-    } else if (!package_root(engine, parent(theirs.path)).empty() && package_root(engine, parent(ours.path)).empty()) {
-      report.add({"system-preferred", Severity::note, concat("gpuaudit takes ", rule.family, " from the system"), copies, true});
+      report.add({"shadowed-family", Severity::problem,
+                  concat("The bundled ", name, " cannot reach the GPU on this platform"), copies,
+                  true});
+    } else if (!package_root(engine, parent(theirs.path)).empty() &&
+               package_root(engine, parent(ours.path)).empty()) {
+      report.add({"system-preferred", Severity::note,
+                  concat("gpuaudit takes ", rule.family, " from the system"), copies, true});
     } else if (!is_same_release(wanted, got)) {
       // A newer copy usually works, though it is not what the package was tested with.
-      report.add({"shadowed-family", is_newer(got, wanted) ? Severity::warning : Severity::problem, concat(rule.family, " is shadowed by another copy"), copies, true});
+      report.add({"shadowed-family", is_newer(got, wanted) ? Severity::warning : Severity::problem,
+                  concat(rule.family, " is shadowed by another copy"), copies, true});
     }
   }
 }
@@ -40,10 +50,12 @@ void compare_answers(Engine& engine, const Trial& unaided, const Trial& aided, R
 void compare_findings(Engine& engine, const Trial& unaided, const Trial& aided, Report& report) {
   for (const Finding& finding : aided.findings) report.add(finding);
   for (Finding finding : unaided.findings) {
-    if (std::ranges::find(aided.findings, finding.title, &Finding::title) != aided.findings.end()) continue;
+    if (std::ranges::find(aided.findings, finding.title, &Finding::title) != aided.findings.end())
+      continue;
     auto answer = aided.answers.find(before(finding.title, " "));
     if (finding.id == "missing-library" && answer != aided.answers.end()) {
-      finding.cause += concat(" It is installed where ld.so does not look: ", copy_text(engine, answer->second.path), ".");
+      finding.cause += concat(" It is installed where ld.so does not look: ",
+                              copy_text(engine, answer->second.path), ".");
     }
     finding.mended = true;
     finding.fix = {};
@@ -53,22 +65,27 @@ void compare_findings(Engine& engine, const Trial& unaided, const Trial& aided, 
 
 }  // namespace
 
-void check_graph(Subject& subject, const Vector<Package>& packages, Progress& progress, Report& report) {
+void check_graph(Subject& subject, const Vector<Package>& packages, Progress& progress,
+                 Report& report) {
   SymbolTables symbols;
-  bool any_user = std::ranges::any_of(packages, [](const Package& package) { return !package.is_wheel && !package.users.empty(); });
+  bool any_user = std::ranges::any_of(
+      packages, [](const Package& package) { return !package.is_wheel && !package.users.empty(); });
   Vector<const Package*> rocm;
   for (const Package& package : packages) {
     // On their own, wheels are tried as a framework would load them: by path.
     if (package.is_wheel ? any_user : package.users.empty()) continue;
     progress.show(under(package.root, package.name));
-    Trial aided(subject, packages, symbols, true), unaided(subject, packages, symbols, preloads_wheels(subject, package));
+    Trial aided(subject, packages, symbols, true),
+        unaided(subject, packages, symbols, preloads_wheels(subject, package));
     for (Trial* trial : {&aided, &unaided}) {
       trial->import(package);
       trial->finish();
     }
     compare_findings(subject.engine, unaided, aided, report);
     compare_answers(subject.engine, unaided, aided, report);
-    if (std::ranges::any_of(aided.answers, [&](const auto& answer) { return family_of(subject.engine.policy, answer.first) == "rocm"; })) {
+    if (std::ranges::any_of(aided.answers, [&](const auto& answer) {
+          return family_of(subject.engine.policy, answer.first) == "rocm";
+        })) {
       rocm.insert(package.gpu_libraries.empty() ? rocm.end() : rocm.begin(), &package);
     }
   }

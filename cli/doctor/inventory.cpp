@@ -10,7 +10,8 @@ namespace gpuaudit {
 namespace {
 
 String version_of(Engine& engine, Text path) {
-  return release_of(engine, engine.rule_for(base_name(path), {}), engine.disk.map(path)).version.text();
+  return release_of(engine, engine.rule_for(base_name(path), {}), engine.disk.map(path))
+      .version.text();
 }
 
 void list_gpus(Engine& engine, Report& report) {
@@ -21,7 +22,8 @@ void list_gpus(Engine& engine, Report& report) {
   for (const auto& [model, count] : counts) {
     report.inventory.push_back({"gpu", count > 1 ? concat(decimal(count), " x ", model) : model});
   }
-  if (!kernel_driver(engine).empty()) report.inventory.push_back({"kernel module", "nvidia", kernel_driver(engine)});
+  if (!kernel_driver(engine).empty())
+    report.inventory.push_back({"kernel module", "nvidia", kernel_driver(engine)});
 }
 
 void list_toolkits(Engine& engine, Text family, Report& report) {
@@ -39,7 +41,8 @@ void list_toolkits(Engine& engine, Text family, Report& report) {
         std::span hip = listing.starting_with("libamdhip64.so");
         version = hip.empty() ? String() : version_of(engine, under(lib, hip[0].name));
       }
-      report.inventory.push_back({"toolkit", rule.group == "rocm" ? "ROCm" : "CUDA", version, root});
+      report.inventory.push_back(
+          {"toolkit", rule.group == "rocm" ? "ROCm" : "CUDA", version, root});
     }
   }
 }
@@ -47,7 +50,8 @@ void list_toolkits(Engine& engine, Text family, Report& report) {
 }  // namespace
 
 bool has_nvidia_gpu(Engine& engine) {
-  return !kernel_driver(engine).empty() || Disk::exists("/dev/nvidiactl") || Disk::exists("/usr/lib/wsl/lib/libcuda.so.1");
+  return !kernel_driver(engine).empty() || Disk::exists("/dev/nvidiactl") ||
+         Disk::exists("/usr/lib/wsl/lib/libcuda.so.1");
 }
 
 Vector<Distribution> installed_wheels(Engine& engine, const Rule& family, Text root) {
@@ -60,14 +64,21 @@ Vector<Distribution> installed_wheels(Engine& engine, const Rule& family, Text r
 
 void list_machine(Subject& subject, Report& report) {
   Engine& engine = subject.engine;
-  for (const String& file : engine.policy.files) report.inventory.push_back({"policy", {}, {}, file});
-  if (engine.interpreter.is_python) report.inventory.push_back({"python", {}, engine.interpreter.version, subject.process.launched_as});
+  for (const String& file : engine.policy.files)
+    report.inventory.push_back({"policy", {}, {}, file});
+  if (engine.interpreter.is_python)
+    report.inventory.push_back(
+        {"python", {}, engine.interpreter.version, subject.process.launched_as});
   list_gpus(engine, report);
   if (String driver = chosen_driver(engine, subject.start(true).loaded); !driver.empty()) {
     // As NVIDIA spells it, leading zeros and all.
     String real = subject.disk.follow(driver);
     LibraryName name = LibraryName::parse(base_name(real));
-    report.inventory.push_back({"driver", {}, name.version.count > 1 ? String(name.suffix) : version_of(engine, driver), driver});
+    report.inventory.push_back(
+        {"driver",
+         {},
+         name.version.count > 1 ? String(name.suffix) : version_of(engine, driver),
+         driver});
   }
   list_toolkits(engine, "cudart", report);
   list_toolkits(engine, "rocm", report);
@@ -77,7 +88,8 @@ void list_packages(Subject& subject, const Vector<Package>& packages, Report& re
   Engine& engine = subject.engine;
   for (const String& root : engine.roots()) {
     for (Text family : family_names(engine.policy)) {
-      for (const Distribution& wheel : installed_wheels(engine, family_rule(engine.policy, family), root)) {
+      for (const Distribution& wheel :
+           installed_wheels(engine, family_rule(engine.policy, family), root)) {
         report.inventory.push_back({"wheel", wheel.name, wheel.version, root});
       }
     }
@@ -89,7 +101,9 @@ void list_packages(Subject& subject, const Vector<Package>& packages, Report& re
       Text family = family_of(engine.policy, base_name(path));
       add_once(contents, concat(family, version.empty() ? "" : " ", version));
     }
-    if (!contents.empty()) report.inventory.push_back({"bundle", package.name, concat("with ", join(contents, ", ")), under(package.root, package.name)});
+    if (!contents.empty())
+      report.inventory.push_back({"bundle", package.name, concat("with ", join(contents, ", ")),
+                                  under(package.root, package.name)});
   }
 }
 

@@ -14,12 +14,17 @@ struct Member {
 };
 
 bool clash(Engine& engine, const Member& a, const Member& b) {
-  if (a.file->id == b.file->id || !go_together(a.rule, a.name, b.rule, b.name) || !go_together(b.rule, b.name, a.rule, a.name)) return false;
+  if (a.file->id == b.file->id || !go_together(a.rule, a.name, b.rule, b.name) ||
+      !go_together(b.rule, b.name, a.rule, a.name))
+    return false;
   // WSL's libcuda loads the real one, which has its name.
-  if (contains(a.file->object.path, "/usr/lib/wsl/") || contains(b.file->object.path, "/usr/lib/wsl/")) return false;
+  if (contains(a.file->object.path, "/usr/lib/wsl/") ||
+      contains(b.file->object.path, "/usr/lib/wsl/"))
+    return false;
   if (LibraryName::parse(a.name).stem == LibraryName::parse(b.name).stem) return true;
   if (a.rule.group.empty()) return false;
-  const Release &first = release_of(engine, a.rule, *a.file), &second = release_of(engine, b.rule, *b.file);
+  const Release &first = release_of(engine, a.rule, *a.file),
+                &second = release_of(engine, b.rule, *b.file);
   if (is_newer(first, second) || is_newer(second, first)) return true;
   // Where versions do not tell, a second copy of one of them beside the other does.
   auto has_twin = [&](const Member& one, const Member& other) {
@@ -31,15 +36,24 @@ bool clash(Engine& engine, const Member& a, const Member& b) {
 
 Finding describe(Engine& engine, const Member& a, const Member& b) {
   Text first = a.file->object.path, second = b.file->object.path;
-  String cause = concat("One process gets ", copy_text(engine, first), " and ", copy_text(engine, second), ".");
-  const Version &one = release_of(engine, a.rule, *a.file).version, &other = release_of(engine, b.rule, *b.file).version;
+  String cause = concat("One process gets ", copy_text(engine, first), " and ",
+                        copy_text(engine, second), ".");
+  const Version &one = release_of(engine, a.rule, *a.file).version,
+                &other = release_of(engine, b.rule, *b.file).version;
   const Environment& environment = engine.process.environment;
   if (a.rule.group == "rocm" && one.known() && other.known() && one.major() != other.major()) {
-    return {"two-rocm-majors", Severity::problem, "Two majors of ROCm are loaded together",
-            concat(cause, " Install builds for one release, or try everything on the newer one."), false,
+    return {"two-rocm-majors",
+            Severity::problem,
+            "Two majors of ROCm are loaded together",
+            concat(cause, " Install builds for one release, or try everything on the newer one."),
+            false,
             set_command(environment, "rocm", "cross-major", "yes")};
   }
-  return {"split-family", Severity::problem, concat(a.rule.family, " is split over two installs"), cause, false,
+  return {"split-family",
+          Severity::problem,
+          concat(a.rule.family, " is split over two installs"),
+          cause,
+          false,
           concat("gpuaudit explain ", shell_quoted(b.name))};
 }
 
@@ -57,8 +71,11 @@ Vector<Finding> mixed_families(Engine& engine, const Vector<String>& paths) {
   for (const String& path : paths) {
     const MappedFile& file = engine.disk.map(path);
     Member member{&file, own_name(file.object), engine.rule_for(own_name(file.object), {})};
-    if (member.rule.family.empty() || !file.elf().is_shared_object() || has(reported, member.rule.family)) continue;
-    auto other = std::ranges::find_if(members, [&](const Member& earlier) { return clash(engine, earlier, member); });
+    if (member.rule.family.empty() || !file.elf().is_shared_object() ||
+        has(reported, member.rule.family))
+      continue;
+    auto other = std::ranges::find_if(
+        members, [&](const Member& earlier) { return clash(engine, earlier, member); });
     if (other != members.end()) {
       findings.push_back(describe(engine, *other, member));
       reported.push_back(member.rule.family);

@@ -10,19 +10,23 @@
 namespace gpuaudit {
 namespace {
 
-void add_process(Engine& engine, Text program, Text id, const Vector<String>& paths, Report& report) {
+void add_process(Engine& engine, Text program, Text id, const Vector<String>& paths,
+                 Report& report) {
   Vector<LoadedLibrary> libraries;
   for (const String& path : paths) {
     const MappedFile& file = engine.disk.map(path);
     Text name = own_name(file.object);
     if (family_of(engine.policy, name).empty()) continue;
-    libraries.push_back({name, release_of(engine, engine.rule_for(name, {}), file).version.text(), path});
+    libraries.push_back(
+        {name, release_of(engine, engine.rule_for(name, {}), file).version.text(), path});
   }
-  std::stable_sort(libraries.begin(), libraries.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  std::stable_sort(libraries.begin(), libraries.end(),
+                   [](const auto& a, const auto& b) { return a.name < b.name; });
   // Shells and other helpers would drown the rest.
   if (libraries.empty() && !report.processes.empty()) return;
   for (ProcessGroup& group : report.processes) {
-    if (group.program.view() == program && group.libraries == libraries) return group.ids.push_back(id);
+    if (group.program.view() == program && group.libraries == libraries)
+      return group.ids.push_back(id);
   }
   report.processes.push_back({program, {id}, libraries});
 }
@@ -62,7 +66,8 @@ void inspect_process(Subject& subject, int pid, Report& report) {
     if (!maps) {
       if (errno == ENOENT) continue;
       report.has_usage_error |= id == decimal(pid);
-      report.add({"unreadable", Severity::warning, concat(folder, "/maps was not looked at: ", error_text(errno))});
+      report.add({"unreadable", Severity::warning,
+                  concat(folder, "/maps was not looked at: ", error_text(errno))});
       continue;
     }
     // In a container, a path means a file under its own root.
@@ -75,7 +80,9 @@ void inspect_process(Subject& subject, int pid, Report& report) {
       if (!is_library_name(name) || family_of(subject.engine.policy, name).empty()) continue;
       add_once(paths, path);
       if (name != base_name(path)) {
-        report.add({"replaced-file", Severity::warning, concat(name, " has been replaced or removed since process ", id, " loaded it"), "Restart the process."});
+        report.add({"replaced-file", Severity::warning,
+                    concat(name, " has been replaced or removed since process ", id, " loaded it"),
+                    "Restart the process."});
       }
     }
     add_process(subject.engine, disk.link_target(under(folder, "exe")), id, paths, report);
@@ -98,18 +105,30 @@ void inspect_recording(Subject& subject, const Recording& recording, Report& rep
     for (const String& path : paths) add_once(all, path);
     // Libraries that were never loaded at the same time are not mixed.
     bool only_grows = next != nullptr && next->process == load.process &&
-                      std::ranges::all_of(load.alongside, [&](const String& path) { return has(next->alongside, path); });
-    if (!only_grows) add_mixing(subject.engine, concat(base_name(load.program), " (", load.process, ")"), paths, report);
+                      std::ranges::all_of(load.alongside, [&](const String& path) {
+                        return has(next->alongside, path);
+                      });
+    if (!only_grows)
+      add_mixing(subject.engine, concat(base_name(load.program), " (", load.process, ")"), paths,
+                 report);
     if (next != nullptr && next->process == load.process && next->program == load.program) continue;
-    if (std::ranges::any_of(all, [&](const String& path) { return !family_of(subject.engine.policy, base_name(path)).empty(); })) {
+    if (std::ranges::any_of(all, [&](const String& path) {
+          return !family_of(subject.engine.policy, base_name(path)).empty();
+        })) {
       add_process(subject.engine, load.program, load.process, all, report);
     }
     all.clear();
   }
-  if (report.processes.empty()) report.add({"nothing-loaded", Severity::note, "The command loaded no GPU library."});
+  if (report.processes.empty())
+    report.add({"nothing-loaded", Severity::note, "The command loaded no GPU library."});
   if (recording.status == 0) return;
-  String how = recording.signal != 0 ? concat("was killed by a signal: ", strsignal(recording.signal)) : concat("exited with status ", decimal(recording.status));
-  report.add({"command-failed", Severity::problem, concat("The command ", how), "If a library was missing or a symbol undefined, doctor can find that without running anything.", false, "gpuaudit doctor"});
+  String how = recording.signal != 0
+                   ? concat("was killed by a signal: ", strsignal(recording.signal))
+                   : concat("exited with status ", decimal(recording.status));
+  report.add({"command-failed", Severity::problem, concat("The command ", how),
+              "If a library was missing or a symbol undefined, doctor can find that without "
+              "running anything.",
+              false, "gpuaudit doctor"});
 }
 
 }  // namespace gpuaudit

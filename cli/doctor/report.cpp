@@ -6,7 +6,8 @@ namespace gpuaudit {
 namespace {
 
 void print_inventory(Page& page, const Report& report) {
-  Vector<Row> rows{{{"gpuaudit"}, {concat(GPUAUDIT_VERSION, report.active ? ", active" : ", not active")}}};
+  Vector<Row> rows{
+      {{"gpuaudit"}, {concat(GPUAUDIT_VERSION, report.active ? ", active" : ", not active")}}};
   Text previous;
   for (const Item& item : report.inventory) {
     String text = item.name;
@@ -21,7 +22,10 @@ void print_inventory(Page& page, const Report& report) {
     } else if (!item.path.empty()) {
       text += concat(text.empty() ? "" : " at ", item.path);
     }
-    rows.push_back({{item.kind == previous ? "" : item.kind == "wheel" ? "wheels" : item.kind}, {text}});
+    rows.push_back({{item.kind == previous  ? ""
+                     : item.kind == "wheel" ? "wheels"
+                                            : item.kind},
+                    {text}});
     previous = item.kind;
   }
   page.heading("Installed");
@@ -30,11 +34,13 @@ void print_inventory(Page& page, const Report& report) {
 
 void print_processes(Page& page, const ProcessGroup& group) {
   Vector<String> ids(group.ids.begin(), group.ids.begin() + std::min<long>(group.ids.size(), 4));
-  if (ids.size() < group.ids.size()) ids.push_back(concat("and ", decimal(group.ids.size() - ids.size()), " more"));
+  if (ids.size() < group.ids.size())
+    ids.push_back(concat("and ", decimal(group.ids.size() - ids.size()), " more"));
   page.heading(concat("Loaded by ", group.program, " (", join(ids, ", "), ")"));
   Vector<Row> rows;
   for (const LoadedLibrary& library : group.libraries) {
-    rows.push_back({{library.name}, {library.version.empty() ? "unknown" : library.version}, {library.path}});
+    rows.push_back(
+        {{library.name}, {library.version.empty() ? "unknown" : library.version}, {library.path}});
   }
   page.table(rows);
   if (rows.empty()) page.paragraph("No GPU library.", {"  "});
@@ -43,9 +49,12 @@ void print_processes(Page& page, const ProcessGroup& group) {
 void print_finding(Page& page, const Report& report, const Finding& finding) {
   constexpr Text kIndent = "           ";
   bool is_mended = finding.mended && report.active;
-  Style style = is_mended ? Style::good : std::array{Style::bad, Style::warning, Style::plain}.at(static_cast<size_t>(finding.severity));
+  Style style = is_mended ? Style::good
+                          : std::array{Style::bad, Style::warning, Style::plain}.at(
+                                static_cast<size_t>(finding.severity));
   String label = concat("  ", is_mended ? "mended" : severity_name(finding.severity), kIndent);
-  page.paragraph(finding.title, {label.view().substr(0, kIndent.size()), style}, finding.severity == Severity::note ? Style::plain : Style::heading);
+  page.paragraph(finding.title, {label.view().substr(0, kIndent.size()), style},
+                 finding.severity == Severity::note ? Style::plain : Style::heading);
   if (!finding.cause.empty()) page.paragraph(finding.cause, {kIndent});
   if (is_mended || finding.fix.empty()) return;
   if (!finding.mended) page.paragraph("gpuaudit does not mend this. Run:", {kIndent});
@@ -56,15 +65,21 @@ void print_finding(Page& page, const Report& report, const Finding& finding) {
 
 void Report::add(Finding finding) {
   if (finding.mended && finding.fix.empty()) finding.fix = kSwitchOn;
-  if (std::ranges::find(findings, finding.title, &Finding::title) == findings.end()) findings.push_back(std::move(finding));
+  if (std::ranges::find(findings, finding.title, &Finding::title) == findings.end())
+    findings.push_back(std::move(finding));
 }
 
 void Report::sort() {
-  auto rank = [&](const Finding& finding) { return std::tuple(finding.mended && active, finding.severity, finding.mended); };
-  std::stable_sort(findings.begin(), findings.end(), [&](const Finding& a, const Finding& b) { return rank(a) < rank(b); });
+  auto rank = [&](const Finding& finding) {
+    return std::tuple(finding.mended && active, finding.severity, finding.mended);
+  };
+  std::stable_sort(findings.begin(), findings.end(),
+                   [&](const Finding& a, const Finding& b) { return rank(a) < rank(b); });
 }
 
-Text severity_name(Severity severity) { return std::array{"problem", "warning", "note"}.at(static_cast<size_t>(severity)); }
+Text severity_name(Severity severity) {
+  return std::array{"problem", "warning", "note"}.at(static_cast<size_t>(severity));
+}
 
 void print_report(const Report& report) {
   Page page;
@@ -78,29 +93,50 @@ void print_report(const Report& report) {
     problems += report.counts(finding) ? 1 : 0;
     mendable += report.counts(finding) && finding.mended ? 1 : 0;
   }
-  String summary = problems == 0 ? String("No problem found") : concat(decimal(problems), problems == 1 ? " problem" : " problems");
-  if (mendable > 0) summary += concat(mendable == problems ? ", which gpuaudit mends" : concat(", of which gpuaudit mends ", decimal(mendable)).view());
+  String summary = problems == 0
+                       ? String("No problem found")
+                       : concat(decimal(problems), problems == 1 ? " problem" : " problems");
+  if (mendable > 0)
+    summary += concat(mendable == problems
+                          ? ", which gpuaudit mends"
+                          : concat(", of which gpuaudit mends ", decimal(mendable)).view());
   page.heading(summary += ".");
 }
 
 void print_report_json(const Report& report, int status) {
   Json inventory = Json::array(), processes = Json::array(), findings = Json::array();
   for (const Item& item : report.inventory) {
-    inventory.push_back({{"kind", item.kind}, {"name", json_text(item.name)}, {"version", json_text(item.version)}, {"path", json_text(item.path)}});
+    inventory.push_back({{"kind", item.kind},
+                         {"name", json_text(item.name)},
+                         {"version", json_text(item.version)},
+                         {"path", json_text(item.path)}});
   }
   for (const ProcessGroup& group : report.processes) {
     Json libraries = Json::array();
     for (const LoadedLibrary& library : group.libraries) {
-      libraries.push_back({{"name", json_text(library.name)}, {"version", json_text(library.version)}, {"path", json_text(library.path)}});
+      libraries.push_back({{"name", json_text(library.name)},
+                           {"version", json_text(library.version)},
+                           {"path", json_text(library.path)}});
     }
-    processes.push_back({{"program", json_text(group.program)}, {"ids", json_list(group.ids)}, {"libraries", libraries}});
+    processes.push_back({{"program", json_text(group.program)},
+                         {"ids", json_list(group.ids)},
+                         {"libraries", libraries}});
   }
   for (const Finding& finding : report.findings) {
-    findings.push_back({{"id", finding.id}, {"severity", severity_name(finding.severity)}, {"title", json_text(finding.title)},
-                        {"cause", json_text(finding.cause)}, {"mended", finding.mended}, {"fix", json_text(finding.fix)}});
+    findings.push_back({{"id", finding.id},
+                        {"severity", severity_name(finding.severity)},
+                        {"title", json_text(finding.title)},
+                        {"cause", json_text(finding.cause)},
+                        {"mended", finding.mended},
+                        {"fix", json_text(finding.fix)}});
   }
-  print_json({{"version", kJsonVersion}, {"gpuaudit", GPUAUDIT_VERSION}, {"active", report.active}, {"status", status},
-              {"inventory", inventory}, {"processes", processes}, {"findings", findings}});
+  print_json({{"version", kJsonVersion},
+              {"gpuaudit", GPUAUDIT_VERSION},
+              {"active", report.active},
+              {"status", status},
+              {"inventory", inventory},
+              {"processes", processes},
+              {"findings", findings}});
 }
 
 }  // namespace gpuaudit

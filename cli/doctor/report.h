@@ -46,7 +46,9 @@ struct Report {
   // Unless one with the same title is there.
   void add(Finding finding);
   // Worst first. What gpuaudit mends is no problem while it is active.
-  bool counts(const Finding& finding) const { return finding.severity == Severity::problem && !(finding.mended && active); }
+  bool counts(const Finding& finding) const {
+    return finding.severity == Severity::problem && !(finding.mended && active);
+  }
   void sort();
 };
 

@@ -22,10 +22,14 @@ void check_libstdcxx(Subject& subject, Report& report) {
     any_copy(lookup, {Source::system, {}}, [&](const Copy& copy) {
       Text missing = missing_version(copy.elf(), kLibstdcxx, old);
       if (missing.empty()) return false;
-      bool mended = decision.chosen() != nullptr && missing_version(copy.elf(), kLibstdcxx, subject.disk.map(decision.chosen()->path).elf()).empty();
+      bool mended =
+          decision.chosen() != nullptr &&
+          missing_version(copy.elf(), kLibstdcxx, subject.disk.map(decision.chosen()->path).elf())
+              .empty();
       report.add({"old-libstdcxx", Severity::problem, kOldLibstdcxx,
-                  concat(copy.path(), " needs ", missing, ", which ", copy_text(engine, decision.unaided), " lacks."), mended,
-                  mended ? Text() : kNewerLibstdcxx});
+                  concat(copy.path(), " needs ", missing, ", which ",
+                         copy_text(engine, decision.unaided), " lacks."),
+                  mended, mended ? Text() : kNewerLibstdcxx});
       return true;
     });
   }
@@ -35,11 +39,17 @@ void check_libstdcxx(Subject& subject, Report& report) {
 void check_loader(Subject& subject, Report& report) {
   const MappedFile& program = subject.disk.map(subject.process.executable);
   std::optional entry = program.elf().segment(PT_INTERP);
-  const MappedFile& loader = subject.disk.map(entry ? string_at(program.bytes, entry->p_offset) : Text());
-  if (loader.elf().problem() != ElfProblem::none || loader.elf().definition("_dl_audit_preinit")) return;
-  report.add({"old-loader", Severity::warning, "This glibc slows programs down under any audit module",
-              concat(loader.object.path, " is from before 2.35, and then sends each call between libraries through its profiler. gpuaudit "
-                     "cures that for Python. Other programs are cured by LD_BIND_NOW, if all of their symbols resolve."),
+  const MappedFile& loader =
+      subject.disk.map(entry ? string_at(program.bytes, entry->p_offset) : Text());
+  if (loader.elf().problem() != ElfProblem::none || loader.elf().definition("_dl_audit_preinit"))
+    return;
+  report.add({"old-loader", Severity::warning,
+              "This glibc slows programs down under any audit module",
+              concat(loader.object.path,
+                     " is from before 2.35, and then sends each call between libraries through its "
+                     "profiler. gpuaudit "
+                     "cures that for Python. Other programs are cured by LD_BIND_NOW, if all of "
+                     "their symbols resolve."),
               false, "export LD_BIND_NOW=1"});
 }
 

@@ -12,7 +12,8 @@ namespace fs = std::filesystem;
 
 // Where packages keep most of their files, and no library.
 bool is_worth_entering(Text name) {
-  return name != "__pycache__" && name != "include" && name != "node_modules" && name != ".git" && !name.ends_with("-info");
+  return name != "__pycache__" && name != "include" && name != "node_modules" && name != ".git" &&
+         !name.ends_with("-info");
 }
 
 struct Scanner {
@@ -23,12 +24,18 @@ struct Scanner {
   Disk disk;
 
   void report_unreadable(Text path, Text cause) {
-    report.add({"unreadable", Severity::warning, concat(path, " was not looked at: ", cause), {}, false, concat("ls -ld ", shell_quoted(path))});
+    report.add({"unreadable",
+                Severity::warning,
+                concat(path, " was not looked at: ", cause),
+                {},
+                false,
+                concat("ls -ld ", shell_quoted(path))});
   }
 
   bool is_for_this_python(Text name) const {
     Text version = subject.engine.interpreter.version;
-    return !contains(name, ".cpython-") || version.empty() || after(name, ".cpython-").starts_with(join(Split(version, "."), "").view());
+    return !contains(name, ".cpython-") || version.empty() ||
+           after(name, ".cpython-").starts_with(join(Split(version, "."), "").view());
   }
 
   void add_library(Package& package, Text path) {
@@ -39,18 +46,25 @@ struct Scanner {
     if (Text problem = file_problem(file); !problem.empty()) {
       // Packages ship linker scripts and other machines' libraries on purpose.
       if (!is_gpu && file.elf().problem() != ElfProblem::truncated) return;
-      return report.add({"damaged-file", is_gpu ? Severity::problem : Severity::warning, concat(path, " is damaged: ", problem),
-                         "Reinstall the package that it belongs to. A full disk or an interrupted install leaves such files.", false,
-                         concat("grep -l ", shell_quoted(base_name(path)), " ", shell_quoted(package.root), "/*.dist-info/RECORD")});
+      return report.add({"damaged-file", is_gpu ? Severity::problem : Severity::warning,
+                         concat(path, " is damaged: ", problem),
+                         "Reinstall the package that it belongs to. A full disk or an interrupted "
+                         "install leaves such files.",
+                         false,
+                         concat("grep -l ", shell_quoted(base_name(path)), " ",
+                                shell_quoted(package.root), "/*.dist-info/RECORD")});
     }
     package.libraries.push_back(path);
     if (is_gpu) {
       package.gpu_libraries.push_back(path);
-      package.is_wheel |= is_wheel_directory(engine, engine.rule_for(base_name(path), {}), parent(path));
+      package.is_wheel |=
+          is_wheel_directory(engine, engine.rule_for(base_name(path), {}), parent(path));
       return;
     }
-    if (file.elf().any_needed([&](Text name) { return is_gpu_library(engine, name); })) package.users.push_back(path);
-    package.knows_wheels |= contains(file.elf().rpath(), "/nvidia/") || contains(file.elf().runpath(), "/nvidia/");
+    if (file.elf().any_needed([&](Text name) { return is_gpu_library(engine, name); }))
+      package.users.push_back(path);
+    package.knows_wheels |=
+        contains(file.elf().rpath(), "/nvidia/") || contains(file.elf().runpath(), "/nvidia/");
   }
 
   void add(Package& package, const fs::directory_entry& entry, int depth) {
@@ -59,12 +73,14 @@ struct Scanner {
     Text name = base_name(path);
     // A package's own folder may be a link, as under Bazel; deeper links could lead in circles.
     if (!entry.is_directory(error)) {
-      if (is_library_name(name) && is_for_this_python(name) && !contains(path, "/gpuaudit/link/")) add_library(package, path);
+      if (is_library_name(name) && is_for_this_python(name) && !contains(path, "/gpuaudit/link/"))
+        add_library(package, path);
       return disk.release();
     }
     if (!is_worth_entering(name) || depth > 8 || (depth > 0 && entry.is_symlink(error))) return;
     progress.show(path);
-    for (fs::directory_iterator child(entry, error); !error && child != fs::directory_iterator(); child.increment(error)) {
+    for (fs::directory_iterator child(entry, error); !error && child != fs::directory_iterator();
+         child.increment(error)) {
       add(package, *child, depth + 1);
     }
     if (error) report_unreadable(path, error_text(error.value()));
@@ -87,11 +103,14 @@ Vector<Package> scan_packages(Subject& subject, Progress& progress, Report& repo
     for (const Directory::Entry& entry : listing.entries) {
       String path = under(root, entry.name);
       // PYTHONPATH may name a whole home directory, of which little is a package.
-      if (!is_site && !is_library_name(entry.name) && package_root(subject.engine, path) != root.view()) continue;
+      if (!is_site && !is_library_name(entry.name) &&
+          package_root(subject.engine, path) != root.view())
+        continue;
       Package package{before(entry.name, "."), root};
       std::error_code error;
       scanner.add(package, fs::directory_entry(path.view(), error), 0);
-      for (Vector<String>* list : {&package.libraries, &package.users, &package.gpu_libraries}) std::sort(list->begin(), list->end());
+      for (Vector<String>* list : {&package.libraries, &package.users, &package.gpu_libraries})
+        std::sort(list->begin(), list->end());
       if (!package.libraries.empty()) packages.push_back(package);
     }
   }

@@ -15,8 +15,10 @@ struct SymbolTables::Table {
     elf = elf_begin(descriptor, ELF_C_READ_MMAP, nullptr);
     if (elf != nullptr) elf_cntl(elf, ELF_C_FDDONE);
     close(descriptor);
-    each_section(SHT_GNU_verdef, [&](Elf_Data* data, size_t strings) { read_definitions(data, strings); });
-    each_section(SHT_GNU_verneed, [&](Elf_Data* data, size_t strings) { read_needs(data, strings); });
+    each_section(SHT_GNU_verdef,
+                 [&](Elf_Data* data, size_t strings) { read_definitions(data, strings); });
+    each_section(SHT_GNU_verneed,
+                 [&](Elf_Data* data, size_t strings) { read_needs(data, strings); });
     each_section(SHT_GNU_versym, [&](Elf_Data* data, size_t) { indices = data; });
     each_section(SHT_DYNSYM, [&](Elf_Data* data, size_t strings) { read_symbols(data, strings); });
   }
@@ -28,7 +30,8 @@ struct SymbolTables::Table {
   void each_section(uint32_t type, Visit visit) {
     for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
       GElf_Shdr header;
-      if (gelf_getshdr(section, &header) != nullptr && header.sh_type == type) visit(elf_getdata(section, nullptr), header.sh_link);
+      if (gelf_getshdr(section, &header) != nullptr && header.sh_type == type)
+        visit(elf_getdata(section, nullptr), header.sh_link);
     }
   }
 
@@ -38,14 +41,17 @@ struct SymbolTables::Table {
   }
 
   // Steps through a list whose entries each hold the distance to the next.
-  static bool advance(int& at, uint32_t distance) { return distance != 0 && distance < 1 << 20 && (at += static_cast<int>(distance)) < 1 << 28; }
+  static bool advance(int& at, uint32_t distance) {
+    return distance != 0 && distance < 1 << 20 && (at += static_cast<int>(distance)) < 1 << 28;
+  }
 
   void read_definitions(Elf_Data* data, size_t strings) {
     GElf_Verdef entry;
     for (int at = 0; gelf_getverdef(data, at, &entry) != nullptr;) {
       GElf_Verdaux name;
       int aux = at;
-      if ((entry.vd_flags & VER_FLG_BASE) == 0 && advance(aux, entry.vd_aux) && gelf_getverdaux(data, aux, &name) != nullptr) {
+      if ((entry.vd_flags & VER_FLG_BASE) == 0 && advance(aux, entry.vd_aux) &&
+          gelf_getverdaux(data, aux, &name) != nullptr) {
         versions[entry.vd_ndx].version = string(strings, name.vda_name);
       }
       if (!advance(at, entry.vd_next)) break;
@@ -56,8 +62,10 @@ struct SymbolTables::Table {
     GElf_Verneed file;
     for (int at = 0; gelf_getverneed(data, at, &file) != nullptr;) {
       GElf_Vernaux need{0, 0, 0, 0, file.vn_aux};
-      for (int aux = at; advance(aux, need.vna_next) && gelf_getvernaux(data, aux, &need) != nullptr;) {
-        versions[need.vna_other] = {{}, string(strings, need.vna_name), string(strings, file.vn_file)};
+      for (int aux = at;
+           advance(aux, need.vna_next) && gelf_getvernaux(data, aux, &need) != nullptr;) {
+        versions[need.vna_other] = {
+            {}, string(strings, need.vna_name), string(strings, file.vn_file)};
       }
       if (!advance(at, file.vn_next)) break;
     }
@@ -81,7 +89,9 @@ struct SymbolTables::Table {
 
   bool defines(const Import& import) const {
     auto [first, last] = exports.equal_range(import.name);
-    return std::any_of(first, last, [&](const auto& found) { return import.version.empty() || found.second.empty() || found.second == import.version; });
+    return std::any_of(first, last, [&](const auto& found) {
+      return import.version.empty() || found.second.empty() || found.second == import.version;
+    });
   }
 
   ::Elf* elf = nullptr;
@@ -115,7 +125,8 @@ std::vector<SymbolTables::Import> SymbolTables::unresolved(Text path, const Vect
 
 String demangled(Text symbol) {
   if (!symbol.starts_with("_Z")) return symbol;
-  std::unique_ptr<char, decltype(&std::free)> name(abi::__cxa_demangle(String(symbol).c_str(), nullptr, nullptr, nullptr), std::free);
+  std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(String(symbol).c_str(), nullptr, nullptr, nullptr), std::free);
   return name ? String(name.get()) : String(symbol);
 }
 

@@ -9,16 +9,23 @@
 namespace gpuaudit {
 namespace {
 
-bool is_module(Text path) { return contains(base_name(path), ".cpython-") || path.ends_with(".abi3.so"); }
+bool is_module(Text path) {
+  return contains(base_name(path), ".cpython-") || path.ends_with(".abi3.so");
+}
 
 }  // namespace
 
 Trial::Trial(Subject& subject, const Vector<Package>& packages, SymbolTables& symbols, bool aided)
-    : subject_(subject), packages_(packages), symbols_(symbols), simulation_(subject.start(aided)),
-      opener_(subject.add_opener(simulation_)), first_(simulation_.loaded.size()) {}
+    : subject_(subject),
+      packages_(packages),
+      symbols_(symbols),
+      simulation_(subject.start(aided)),
+      opener_(subject.add_opener(simulation_)),
+      first_(simulation_.loaded.size()) {}
 
 void Trial::add(Finding finding) {
-  if (std::ranges::find(findings, finding.title, &Finding::title) == findings.end()) findings.push_back(std::move(finding));
+  if (std::ranges::find(findings, finding.title, &Finding::title) == findings.end())
+    findings.push_back(std::move(finding));
 }
 
 void Trial::note_missing(const Edge& edge) {
@@ -26,8 +33,10 @@ void Trial::note_missing(const Edge& edge) {
   const Object& importer = simulation_.loaded[edge.importer];
   Lookup lookup(engine, {edge.name, importer, simulation_.loaded}, Depth::whole);
   const Rule& rule = lookup.rule;
-  // The driver has findings of its own. Optional modules and plug-ins may well lack other libraries.
-  bool matters = !rule.group.empty() || (entry_is_module_ && is_gpu_library(engine, own_name(importer)));
+  // The driver has findings of its own. Optional modules and plug-ins may well lack other
+  // libraries.
+  bool matters =
+      !rule.group.empty() || (entry_is_module_ && is_gpu_library(engine, own_name(importer)));
   if (!edge.unaided.certain || rule.group == "driver" || !matters) return;
   String cause = concat(importer.path, " needs it. ");
   if (edge.decision != nullptr && edge.decision->outcome == Outcome::refuse) {
@@ -39,11 +48,15 @@ void Trial::note_missing(const Edge& edge) {
   }
   // A part that is named for an add-on, as CuPy's cudnn module is, is only for those who have it.
   bool is_optional = rule.group == "cuda" && rule.last(Key::component) == nullptr &&
-                     (contains(folded(base_name(entry_)), rule.family) || contains(folded(base_name(entry_)), "tensorrt"));
+                     (contains(folded(base_name(entry_)), rule.family) ||
+                      contains(folded(base_name(entry_)), "tensorrt"));
   String install = install_command(lookup);
   add({"missing-library", is_optional ? Severity::note : Severity::problem,
-       concat(edge.name, " is not found", is_optional ? ", so an optional part is unavailable" : ""), trim(cause), false,
-       install.empty() ? concat("ldd ", shell_quoted(importer.path)) : concat(pip_command(subject_), after(install, "pip"))});
+       concat(edge.name, " is not found",
+              is_optional ? ", so an optional part is unavailable" : ""),
+       trim(cause), false,
+       install.empty() ? concat("ldd ", shell_quoted(importer.path))
+                       : concat(pip_command(subject_), after(install, "pip"))});
 }
 
 void Trial::note(const Edge& edge) {
@@ -51,22 +64,33 @@ void Trial::note(const Edge& edge) {
     incomplete_.push_back(edge.importer);
     return note_missing(edge);
   }
-  const Object &importer = simulation_.loaded[edge.importer], &provider = simulation_.loaded[*edge.provider];
-  if (is_gpu_library(subject_.engine, base_name(edge.name)) && !answers.contains(base_name(edge.name))) {
+  const Object &importer = simulation_.loaded[edge.importer],
+               &provider = simulation_.loaded[*edge.provider];
+  if (is_gpu_library(subject_.engine, base_name(edge.name)) &&
+      !answers.contains(base_name(edge.name))) {
     answers[base_name(edge.name)] = {provider.path, edge.unaided.through};
   }
   if (edge.decision != nullptr && edge.decision->warning.kind == Warning::overridden) {
-    add({"site-library-overridden", Severity::warning, concat("gpuaudit overrides this site's ", edge.name),
-         concat(edge.decision->unaided, " is on LD_LIBRARY_PATH and may be tuned for the network here; gpuaudit takes ", provider.path, ". The command keeps the site's."),
-         false, set_command(subject_.process.environment, edge.decision->family, "prefer", "loader")});
+    add({"site-library-overridden", Severity::warning,
+         concat("gpuaudit overrides this site's ", edge.name),
+         concat(edge.decision->unaided,
+                " is on LD_LIBRARY_PATH and may be tuned for the network here; gpuaudit takes ",
+                provider.path, ". The command keeps the site's."),
+         false,
+         set_command(subject_.process.environment, edge.decision->family, "prefer", "loader")});
   }
   Text missing = missing_version(importer.elf, edge.name, provider.elf);
   if (missing.empty()) return;
   incomplete_.push_back(edge.importer);
-  if (!entry_is_module_ && !is_glibc_library(edge.name) && !may_have_rule(subject_.engine.policy, edge.name)) return;
-  String cause = concat(importer.path, " needs ", missing, ", which ", copy_text(subject_.engine, provider.path), " lacks.");
-  if (edge.name.starts_with("libstdc++")) return add({"old-libstdcxx", Severity::problem, kOldLibstdcxx, cause, false, kNewerLibstdcxx});
-  add({"missing-version", Severity::problem, concat(edge.name, " lacks version ", missing), cause, false, concat("gpuaudit explain ", shell_quoted(edge.name))});
+  if (!entry_is_module_ && !is_glibc_library(edge.name) &&
+      !may_have_rule(subject_.engine.policy, edge.name))
+    return;
+  String cause = concat(importer.path, " needs ", missing, ", which ",
+                        copy_text(subject_.engine, provider.path), " lacks.");
+  if (edge.name.starts_with("libstdc++"))
+    return add({"old-libstdcxx", Severity::problem, kOldLibstdcxx, cause, false, kNewerLibstdcxx});
+  add({"missing-version", Severity::problem, concat(edge.name, " lacks version ", missing), cause,
+       false, concat("gpuaudit explain ", shell_quoted(edge.name))});
 }
 
 void Trial::open(Text name, size_t opener) {
@@ -89,9 +113,12 @@ void Trial::open(Text name, size_t opener) {
 void Trial::import_providers(Text path) {
   const Object& object = subject_.disk.map(path).object;
   object.elf.any_needed([&](Text name) {
-    if (is_gpu_library(subject_.engine, name) || find_loaded(simulation_.loaded, name) != nullptr) return false;
+    if (is_gpu_library(subject_.engine, name) || find_loaded(simulation_.loaded, name) != nullptr)
+      return false;
     const MappedFile* found = predict(subject_.engine, name, object, simulation_.loaded).file;
-    auto provides = [&](const String& library) { return found != nullptr ? library.view() == found->object.path : base_name(library) == name; };
+    auto provides = [&](const String& library) {
+      return found != nullptr ? library.view() == found->object.path : base_name(library) == name;
+    };
     for (const Package& package : packages_) {
       auto library = std::ranges::find_if(package.libraries, provides);
       if (library == package.libraries.end()) continue;
@@ -117,15 +144,18 @@ void Trial::open_parts(size_t library) {
     Rule theirs = engine.rule_for(name, {});
     // NVRTC asks only for the builtins of its own minor; cuDNN asks for every part that it knows.
     bool is_asked_for = !contains(name, "-builtins") || parent(path) == parent(object.path);
-    if (is_opened_by_its_family(theirs, name) && is_asked_for && go_together(rule, own_name(object), theirs, name) &&
+    if (is_opened_by_its_family(theirs, name) && is_asked_for &&
+        go_together(rule, own_name(object), theirs, name) &&
         engine.disk.map(path).elf().soname() == name) {
       add_once(names, String(name));
     }
   };
   for (const String& directory : directories) {
-    for (const Directory::Entry& entry : engine.disk.list(directory).starting_with(stem)) consider(entry.name, under(directory, entry.name));
+    for (const Directory::Entry& entry : engine.disk.list(directory).starting_with(stem))
+      consider(entry.name, under(directory, entry.name));
   }
-  for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), stem)) consider(entry.name, entry.path);
+  for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), stem))
+    consider(entry.name, entry.path);
   entry_is_module_ = false;
   for (const String& name : names) open(name, library);
 }
@@ -137,15 +167,21 @@ void Trial::import(const Package& package) {
   Vector<Text> entries;
   // Modules before plug-ins, and the topmost first; a framework's preloader before them all.
   for (const String& path : package.libraries) {
-    if (contains(path, "global_deps") || (is_module(path) && !package.users.empty())) entries.push_back(path);
+    if (contains(path, "global_deps") || (is_module(path) && !package.users.empty()))
+      entries.push_back(path);
   }
-  auto rank = [](Text path) { return contains(path, "global_deps") ? 0 : std::ranges::count(path, '/'); };
-  std::stable_sort(entries.begin(), entries.end(), [&](Text a, Text b) { return rank(a) < rank(b); });
-  for (const String& path : package.is_wheel ? package.gpu_libraries : package.users) add_once(entries, path.view());
+  auto rank = [](Text path) {
+    return contains(path, "global_deps") ? 0 : std::ranges::count(path, '/');
+  };
+  std::stable_sort(entries.begin(), entries.end(),
+                   [&](Text a, Text b) { return rank(a) < rank(b); });
+  for (const String& path : package.is_wheel ? package.gpu_libraries : package.users)
+    add_once(entries, path.view());
   for (Text path : entries) {
     // A wheel's parts are left for their family to open, and wheels hold copies in place of links.
     Text name = base_name(path);
-    if (package.is_wheel && (is_opened_by_its_family(subject_.engine.rule_for(name, {}), name) || own_name(subject_.disk.map(path).object) != name ||
+    if (package.is_wheel && (is_opened_by_its_family(subject_.engine.rule_for(name, {}), name) ||
+                             own_name(subject_.disk.map(path).object) != name ||
                              find_loaded(simulation_.loaded, name) != nullptr)) {
       continue;
     }
@@ -172,22 +208,33 @@ void Trial::note_unresolved(const Object& object, const Vector<String>& scope) {
   std::vector missing = symbols_.unresolved(object.path, scope);
   std::erase_if(missing, [&](const SymbolTables::Import& import) {
     if (!import.version.empty()) return false;
-    return has(lenient_, index) ? !is_from_gpu_library(object, import.name) : is_defined_elsewhere(import.name);
+    return has(lenient_, index) ? !is_from_gpu_library(object, import.name)
+                                : is_defined_elsewhere(import.name);
   });
   if (missing.empty()) return;
   const Object* provider = find_loaded(simulation_.loaded, missing[0].library);
-  String cause = concat(object.path, " imports it", missing.size() > 1 ? concat(", and ", decimal(missing.size() - 1), " more that are undefined. ") : String(". "));
+  String cause = concat(object.path, " imports it",
+                        missing.size() > 1 ? concat(", and ", decimal(missing.size() - 1),
+                                                    " more that are undefined. ")
+                                           : String(". "));
   bool is_named = !missing[0].library.empty() && provider != nullptr;
-  cause += is_named ? concat("It gets ", copy_text(subject_.engine, provider->path), ", which is too old for it.")
-                    : String("None of its libraries defines it, so it was built against another release of one of them.");
-  add({"undefined-symbol", Severity::problem, concat("Undefined symbol: ", demangled(missing[0].name)), cause, false,
-       is_named ? concat("gpuaudit explain ", shell_quoted(missing[0].library), " \\\n--needed-by ", shell_quoted(object.path)) : concat("ldd -r ", shell_quoted(object.path))});
+  cause += is_named ? concat("It gets ", copy_text(subject_.engine, provider->path),
+                             ", which is too old for it.")
+                    : String(
+                          "None of its libraries defines it, so it was built against another "
+                          "release of one of them.");
+  add({"undefined-symbol", Severity::problem,
+       concat("Undefined symbol: ", demangled(missing[0].name)), cause, false,
+       is_named ? concat("gpuaudit explain ", shell_quoted(missing[0].library), " \\\n--needed-by ",
+                         shell_quoted(object.path))
+                : concat("ldd -r ", shell_quoted(object.path))});
 }
 
 // NCCL and rocBLAS have no symbol versions, but their symbols start with their names.
 bool Trial::is_from_gpu_library(const Object& importer, Text symbol) const {
   return importer.elf.any_needed([&](Text name) {
-    return is_gpu_library(subject_.engine, name) && symbol.starts_with(after(LibraryName::parse(name).stem, "lib"));
+    return is_gpu_library(subject_.engine, name) &&
+           symbol.starts_with(after(LibraryName::parse(name).stem, "lib"));
   });
 }
 
@@ -202,7 +249,8 @@ Vector<String> Trial::gpu_paths() const {
 void Trial::finish() {
   Vector<String> scope;
   for (const Object& object : simulation_.loaded) scope.push_back(object.path);
-  for (size_t i = first_; i < simulation_.loaded.size(); i++) note_unresolved(simulation_.loaded[i], scope);
+  for (size_t i = first_; i < simulation_.loaded.size(); i++)
+    note_unresolved(simulation_.loaded[i], scope);
   for (Finding& finding : mixed_families(subject_.engine, gpu_paths())) add(finding);
 }
 

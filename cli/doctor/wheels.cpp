@@ -10,20 +10,23 @@ uint32_t major_in_use(Subject& subject, const Vector<Package>& packages) {
   Vector<uint32_t> majors;
   for (const Package& package : packages) {
     for (const String& path : package.is_wheel ? Vector<String>() : package.users) {
-      if (uint32_t major = cuda_major_of_user(subject.engine, subject.disk.map(path).object)) add_once(majors, major);
+      if (uint32_t major = cuda_major_of_user(subject.engine, subject.disk.map(path).object))
+        add_once(majors, major);
     }
   }
   return majors.size() == 1 ? majors[0] : 0;
 }
 
 // pip lets two wheels own one file, and the later one wins.
-void check_overwritten(Subject& subject, const Package& package, Text path, uint32_t wanted_major, Report& report) {
+void check_overwritten(Subject& subject, const Package& package, Text path, uint32_t wanted_major,
+                       Report& report) {
   Engine& engine = subject.engine;
   Rule rule = engine.rule_for(base_name(path), {});
   Vector<Distribution> claims;
   for (const Distribution& wheel : installed_wheels(engine, rule, package.root)) {
     TextFile record = subject.disk.read(under(wheel.directory, "RECORD"));
-    if (contains(record.text, concat(path.substr(package.root.size() + 1), ","))) claims.push_back(wheel);
+    if (contains(record.text, concat(path.substr(package.root.size() + 1), ",")))
+      claims.push_back(wheel);
   }
   if (claims.size() < 2) return;
   std::optional on_disk = wheel_of(engine, rule, subject.disk.map(path));
@@ -34,14 +37,23 @@ void check_overwritten(Subject& subject, const Package& package, Text path, uint
     if (wanted_major != 0 && claim.cuda_major() == wanted_major) keep = claim;
   }
   String pip = pip_command(subject);
-  report.add({"overwritten-wheel", Severity::problem, concat(join(names, " and "), " have overwritten each other"),
-              concat("Both own ", path, ". The file on disk is ", on_disk ? concat("that of ", on_disk->name, " ", on_disk->version) : String("neither's"), "."),
-              false, concat(pip, " uninstall -y ", join(names, " "), " && \\\n", pip, " install --no-deps ", shell_quoted(concat(keep.name, "==", keep.version)))});
+  report.add({"overwritten-wheel", Severity::problem,
+              concat(join(names, " and "), " have overwritten each other"),
+              concat("Both own ", path, ". The file on disk is ",
+                     on_disk ? concat("that of ", on_disk->name, " ", on_disk->version)
+                             : String("neither's"),
+                     "."),
+              false,
+              concat(pip, " uninstall -y ", join(names, " "), " && \\\n", pip,
+                     " install --no-deps ", shell_quoted(concat(keep.name, "==", keep.version)))});
 }
 
 // Frameworks that know the wheels find them by RPATH or by path. Others ask by name and miss.
 void check_unseen(Subject& subject, const Vector<Package>& packages, Report& report) {
-  if (std::ranges::any_of(packages, [](const Package& package) { return package.knows_wheels && !package.is_wheel; })) return;
+  if (std::ranges::any_of(packages, [](const Package& package) {
+        return package.knows_wheels && !package.is_wheel;
+      }))
+    return;
   for (const String& root : subject.engine.roots()) {
     if (!distributions(subject.engine, root, "cuda-pathfinder").empty()) return;
   }
@@ -52,14 +64,19 @@ void check_unseen(Subject& subject, const Vector<Package>& packages, Report& rep
   for (const Package& package : packages) {
     for (const String& path : package.is_wheel ? package.gpu_libraries : Vector<String>()) {
       Text family = family_of(subject.engine.policy, base_name(path));
-      if (has(families, family) || contains(path, "-builtins") || contains(path, ".alt.") || predict(subject.engine, base_name(path), simulation.loaded[opener], simulation.loaded).file != nullptr) continue;
+      if (has(families, family) || contains(path, "-builtins") || contains(path, ".alt.") ||
+          predict(subject.engine, base_name(path), simulation.loaded[opener], simulation.loaded)
+                  .file != nullptr)
+        continue;
       families.push_back(family);
       names.push_back(base_name(path));
     }
   }
   if (names.empty()) return;
   report.add({"unseen-wheel", Severity::warning, "ld.so does not look in the installed wheels",
-              concat("A program that asks for one of their libraries by name does not find it: ", join(names, ", "), "."), true});
+              concat("A program that asks for one of their libraries by name does not find it: ",
+                     join(names, ", "), "."),
+              true});
 }
 
 }  // namespace
@@ -73,7 +90,8 @@ String pip_command(const Subject& subject) {
 void check_wheels(Subject& subject, const Vector<Package>& packages, Report& report) {
   uint32_t major = major_in_use(subject, packages);
   for (const Package& package : packages) {
-    for (const String& path : package.is_wheel ? package.gpu_libraries : Vector<String>()) check_overwritten(subject, package, path, major, report);
+    for (const String& path : package.is_wheel ? package.gpu_libraries : Vector<String>())
+      check_overwritten(subject, package, path, major, report);
   }
   check_unseen(subject, packages, report);
 }

@@ -31,4 +31,6 @@ def forget_the_driver_search() -> None:
     try:
         _stop_compile_workers()
     except Exception as error:  # These are torch's internals, which change.
-        print(f"gpuaudit: Inductor's compile workers were not restarted: {error!r}", file=sys.stderr)
+        print(
+            f"gpuaudit: Inductor's compile workers were not restarted: {error!r}", file=sys.stderr
+        )

@@ -77,7 +77,9 @@ class ExplainReport(Report):
         parts = []
         for library in self.data["libraries"]:
             rows = ([copy[column] for column in columns] for copy in library["copies"])
-            parts.append(_table(f"{library['name']}, by {library['rule'] or 'no rule'}", columns, rows))
+            parts.append(
+                _table(f"{library['name']}, by {library['rule'] or 'no rule'}", columns, rows)
+            )
             outcome = [[library["loads"] or "nothing", library["unaided"]["path"] or "nothing"]]
             caption = library["remark"] or library["install"] or ""
             parts.append(_table(caption, ("with gpuaudit", "without"), outcome))

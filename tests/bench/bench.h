@@ -15,10 +15,12 @@ struct Entrant {
 };
 
 // Prints each entrant's median and spread, and its ratio to the first.
-void race(const Machine& machine, const std::string& work, int rounds, const std::vector<Entrant>& entrants);
+void race(const Machine& machine, const std::string& work, int rounds,
+          const std::vector<Entrant>& entrants);
 
 // Prints a counted quantity beside its baseline.
-void report(const std::string& work, const std::string& label, double value, const std::string& unit, double baseline);
+void report(const std::string& work, const std::string& label, double value,
+            const std::string& unit, double baseline);
 
 // Puts a module that does nothing on the machine, and returns the variable that loads it.
 std::string empty_module(const Machine& machine);

@@ -7,11 +7,15 @@ namespace {
 TEST(Load, CallsByPath) {
   Job job;
   for (bool whole : {false, true}) {
-    PathCalls unaided = job.count({}, whole), aided = job.count({kAudit}, whole), locked = job.count_locked(whole);
+    PathCalls unaided = job.count({}, whole), aided = job.count({kAudit}, whole),
+              locked = job.count_locked(whole);
     auto row = [&](const std::string& work, const std::string& label, const PathCalls& calls) {
-      report(work, label + ", " + std::to_string(calls.failed) + " failing", calls.all, "calls", unaided.all);
+      report(work, label + ", " + std::to_string(calls.failed) + " failing", calls.all, "calls",
+             unaided.all);
     };
-    row(whole ? "Calls by path of that whole process" : "Calls by path to load 12 wheel libraries behind 30 folders", "ld.so", unaided);
+    row(whole ? "Calls by path of that whole process"
+              : "Calls by path to load 12 wheel libraries behind 30 folders",
+        "ld.so", unaided);
     row("", "gpuaudit", aided);
     row("", "under a lock file", locked);
   }
@@ -20,30 +24,42 @@ TEST(Load, CallsByPath) {
 TEST(Load, Torch) {
   Machine machine = machine_with("torch==2.5.1");
   Words import{kPython, "-W", "ignore", "-c", "import torch"};
-  race(machine, "import torch 2.5.1", static_cast<int>(number_from("TORCH_ROUNDS", 61)), {{"no module", import}, {"gpuaudit", Words{kAudit} + import}});
+  race(machine, "import torch 2.5.1", static_cast<int>(number_from("TORCH_ROUNDS", 61)),
+       {{"no module", import}, {"gpuaudit", Words{kAudit} + import}});
 }
 
 TEST(Load, CublasByName) {
-  Machine machine = machine_with("cuda-pathfinder==1.10.2,nvidia-cublas-cu12,nvidia-cuda-runtime-cu12");
+  Machine machine =
+      machine_with("cuda-pathfinder==1.10.2,nvidia-cublas-cu12,nvidia-cuda-runtime-cu12");
   install_package(machine, "/extra");
   machine.set_env("PYTHONPATH", "/extra").set_env("PYTHONPYCACHEPREFIX", "/tmp/compiled");
   auto timed = [](const std::string& untimed, const std::string& script) {
-    return Words{kPython, "-c", "import sys, time; out = sys.stdout; sys.stdout = open('/dev/null', 'w'); " + untimed +
-                                    "; begin = time.perf_counter(); " + script + "; print((time.perf_counter() - begin) * 1e6, file=out)"};
+    return Words{kPython, "-c",
+                 "import sys, time; out = sys.stdout; sys.stdout = open('/dev/null', 'w'); " +
+                     untimed + "; begin = time.perf_counter(); " + script +
+                     "; print((time.perf_counter() - begin) * 1e6, file=out)"};
   };
-  const std::string pathfinder = "from cuda.pathfinder import load_nvidia_dynamic_lib as load", open = "ctypes.CDLL('libcublas.so.12')";
+  const std::string pathfinder = "from cuda.pathfinder import load_nvidia_dynamic_lib as load",
+                    open = "ctypes.CDLL('libcublas.so.12')";
   const std::string by_path = "ctypes.CDLL('" + kSite + "/nvidia/cublas/lib/libcublas.so.12')";
   race(machine, "Find and load a wheel's cuBLAS by name, imports included", 101,
        {{"cuda-pathfinder", timed("pass", pathfinder + "; load('cublas')")},
         {"under the module", Words{kAudit} + timed("pass", "import ctypes; " + open)},
-        {"gpuaudit.activate()", timed("pass", "import ctypes, gpuaudit; gpuaudit.activate(); " + open)},
+        {"gpuaudit.activate()",
+         timed("pass", "import ctypes, gpuaudit; gpuaudit.activate(); " + open)},
         {"by a known path, with nothing to find", timed("pass", "import ctypes; " + by_path)}});
-  // The difference from a known path drowns in the load's own noise, so finding is timed without it.
+  // The difference from a known path drowns in the load's own noise, so finding is timed without
+  // it.
   race(machine, "Only to find it, after the imports", 101,
-       {{"cuda-pathfinder", timed(pathfinder + "; from cuda.pathfinder._dynamic_libs import load_dl_linux as module"
-                                      "; module.load_with_abs_path = lambda desc, path, found_via: module.LoadedDL(path, False, 0, 'x')",
-                                  "load('cublas')")},
-        {"under the module", Words{kAudit} + timed("import ctypes, os", "ctypes.CDLL(None).dlopen(b'libcublas.so.12', os.RTLD_NOLOAD | os.RTLD_NOW)")}});
+       {{"cuda-pathfinder",
+         timed(pathfinder + "; from cuda.pathfinder._dynamic_libs import load_dl_linux as module"
+                            "; module.load_with_abs_path = lambda desc, path, found_via: "
+                            "module.LoadedDL(path, False, 0, 'x')",
+               "load('cublas')")},
+        {"under the module",
+         Words{kAudit} +
+             timed("import ctypes, os",
+                   "ctypes.CDLL(None).dlopen(b'libcublas.so.12', os.RTLD_NOLOAD | os.RTLD_NOW)")}});
 }
 
 // KiB of anonymous memory, which is what a process cannot share.
@@ -61,19 +77,27 @@ TEST(Memory, Private) {
   Machine machine = machine_with("torch==2.5.1");
   machine.set_env("PYTHONHASHSEED", "0");
   auto weigh = [&](const std::string& work, const Words& command) {
-    double plain = private_memory(machine.without_gpuaudit(), command), aided = private_memory(machine, command);
+    double plain = private_memory(machine.without_gpuaudit(), command),
+           aided = private_memory(machine, command);
     report("Private memory of " + work, "no module", plain, "KiB", plain);
     report("", "gpuaudit", aided, "KiB", plain);
   };
-  weigh("a program with only libc (cat, as true cannot report it)", {"/bin/cat", "/proc/self/smaps_rollup"});
-  weigh("Python with torch", {kPython, "-W", "ignore", "-c", "import torch; print(open('/proc/self/smaps_rollup').read())"});
+  weigh("a program with only libc (cat, as true cannot report it)",
+        {"/bin/cat", "/proc/self/smaps_rollup"});
+  weigh("Python with torch", {kPython, "-W", "ignore", "-c",
+                              "import torch; print(open('/proc/self/smaps_rollup').read())"});
 }
 
 TEST(Doctor, OnAHealthyTorch) {
   Machine machine = machine_with("torch==2.5.1");
-  race(machine, "gpuaudit doctor on torch 2.5.1", 11, {{"gpuaudit", {"/bin/sh", "-c", kCommand + " doctor >/dev/null"}}});
-  double peak = std::stod(machine.python("import resource, subprocess; subprocess.run(['" + kCommand + "', 'doctor'], capture_output=True);"
-                                         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)").out);
+  race(machine, "gpuaudit doctor on torch 2.5.1", 11,
+       {{"gpuaudit", {"/bin/sh", "-c", kCommand + " doctor >/dev/null"}}});
+  double peak =
+      std::stod(machine
+                    .python("import resource, subprocess; subprocess.run(['" + kCommand +
+                            "', 'doctor'], capture_output=True);"
+                            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+                    .out);
   report("", "peak memory, mapped files included", peak, "KiB", peak);
 }
 

@@ -1,7 +1,9 @@
 // Times commands against each other: race ROUNDS [-- VARIABLE=VALUE... PROGRAM ARGUMENT...]...
 // Each round runs every command once, in a fresh order. Prints, for each command, the quartiles of
-// its time in microseconds. A command that prints a number has timed itself, and that is taken.
-// It is linked statically, to run on any test machine, and must itself run without gpuaudit.
+// its time in microseconds, and the median of its ratio to the first command within a round, which
+// a machine's drifting speed does not disturb. A command that prints a number has timed itself, and
+// that is taken. It is linked statically, to run on any test machine, and must itself run without
+// gpuaudit.
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -31,7 +33,8 @@ double run(const Runner& runner) {
   pid_t child = 0;
   int status = 1;
   auto begin = std::chrono::steady_clock::now();
-  if (posix_spawn(&child, runner.words[0], &actions, nullptr, runner.words.data(), runner.environment.data()) == 0) {
+  if (posix_spawn(&child, runner.words[0], &actions, nullptr, runner.words.data(),
+                  runner.environment.data()) == 0) {
     waitpid(child, &status, 0);
   }
   std::chrono::duration<double, std::micro> elapsed = std::chrono::steady_clock::now() - begin;
@@ -72,9 +75,13 @@ int main(int count, char** words) {
       if (round >= 0) runner->times.push_back(time);
     }
   }
-  for (Runner& runner : runners) {
-    std::vector<double>& times = runner.times;
+  for (const Runner& runner : runners) {
+    std::vector<double> times = runner.times, ratios;
+    for (size_t i = 0; i < times.size(); i++) ratios.push_back(times[i] / runners[0].times[i]);
     std::sort(times.begin(), times.end());
-    std::printf("%f %f %f\n", times[times.size() / 4], times[times.size() / 2], times[times.size() * 3 / 4]);
+    std::sort(ratios.begin(), ratios.end());
+    size_t size = times.size();
+    std::printf("%f %f %f %f\n", times[size / 4], times[size / 2], times[size * 3 / 4],
+                ratios[size / 2]);
   }
 }

@@ -7,16 +7,21 @@ namespace {
 TEST(Start, True) {
   Machine machine = bench_machine();
   race(machine, "/bin/true", 5000,
-       {{"an empty module", {empty_module(machine), "/bin/true"}}, {"gpuaudit", {kAudit, "/bin/true"}}, {"no module", {"/bin/true"}}});
+       {{"an empty module", {empty_module(machine), "/bin/true"}},
+        {"gpuaudit", {kAudit, "/bin/true"}},
+        {"no module", {"/bin/true"}}});
   race(machine, "ls -d /, which loads two libraries that have no rule", 3000,
-       {{"an empty module", {empty_module(machine), "/bin/ls", "-d", "/"}}, {"gpuaudit", {kAudit, "/bin/ls", "-d", "/"}}});
+       {{"an empty module", {empty_module(machine), "/bin/ls", "-d", "/"}},
+        {"gpuaudit", {kAudit, "/bin/ls", "-d", "/"}}});
 }
 
 TEST(Start, Python) {
   Machine machine = bench_machine();
   auto python = [&](const std::string& work) {
-    race(machine, "python -c pass, " + work, 1000,
-         {{"no module", {kPython, "-c", "pass"}}, {"gpuaudit", {kAudit, kPython, "-c", "pass"}}, {"an empty module", {empty_module(machine), kPython, "-c", "pass"}}});
+    race(machine, "python -c pass, " + work, 600,
+         {{"no module", {kPython, "-c", "pass"}},
+          {"gpuaudit", {kAudit, kPython, "-c", "pass"}},
+          {"an empty module", {empty_module(machine), kPython, "-c", "pass"}}});
   };
   python("with no driver");
   std::string driver = install_driver(machine, "/usr/lib64-nvidia").path;
@@ -29,17 +34,35 @@ TEST(Start, Python) {
 
 TEST(Calls, AcrossLibraries) {
   Machine machine = bench_machine();
-  fs::path library = build_library(machine.libc().compiler, Lib("libcallee.so").exports({"callee"}));
+  fs::path library =
+      build_library(machine.libc().compiler, Lib("libcallee.so").exports({"callee"}));
   machine.place(kSystemLib + "/libcallee.so", library);
-  machine.c_program("/caller", "int callee(void); int main(void) { for (int i = 0; i < 50000000; i++) callee(); }", {library, "-O2", "-Wl,-z,lazy"});
-  race(machine, "50 million calls across libraries", 41, {{"no module", {"/caller"}}, {"gpuaudit", {kAudit, "/caller"}}});
+  machine.c_program(
+      "/caller",
+      "int callee(void); int main(void) { for (int i = 0; i < 50000000; i++) callee(); }",
+      {library, "-O2", "-Wl,-z,lazy"});
+  race(machine, "50 million calls across libraries", 41,
+       {{"no module", {"/caller"}}, {"gpuaudit", {kAudit, "/caller"}}});
 }
 
 TEST(Calls, PythonLoopOnAnOldLoader) {
   Machine machine(glibc("2.31"));
-  machine.mount("/conda", download("conda-all:python=3.11"));
-  Words loop{"/conda/bin/python3.11", "-c", "for i in range(3_000_000): s = str(i) + 'x'"};
-  race(machine, "A Python loop on glibc 2.31", 21, {{"no module", loop}, {"gpuaudit", Words{kAudit} + loop}, {"an empty module", Words{empty_module(machine)} + loop}});
+  // conda's interpreter is built without a PLT, and so is spared anyway.
+  machine.place("/usr/bin/python3.9",
+                download("deb:bullseye/python3.9-minimal") / "usr/bin/python3.9");
+  machine.mount("/usr/lib/python3.9",
+                download("deb:bullseye/libpython3.9-minimal") / "usr/lib/python3.9");
+  for (const auto& [package, name] :
+       std::map<std::string, std::string>{{"libexpat1", "libexpat.so.1"},
+                                          {"zlib1g", "libz.so.1"},
+                                          {"libcrypt1", "libcrypt.so.1"}}) {
+    machine.place(kSystemLib + "/" + name, find_file(download("deb:bullseye/" + package), name));
+  }
+  Words loop{"/usr/bin/python3.9", "-S", "-c", "for i in range(1_000_000): s = str(i) + 'x'"};
+  race(machine, "A Python loop on glibc 2.31", 21,
+       {{"no module", loop},
+        {"gpuaudit", Words{kAudit} + loop},
+        {"an empty module", Words{empty_module(machine)} + loop}});
 }
 
 }  // namespace

@@ -31,8 +31,9 @@ void fuzz_policy(Text text) {
   static const Policy built_in;
   Process process;
   process.environment.entries = {"HOME=/home", "A=/a", "B=relative"};
-  for (const ParsedLayer& parsed : {parse_policy(text, {"p", "/"}, built_in.sections), parse_settings(text, {"p", "/"}, built_in.sections),
-                                    parse_preference(text, {"p", "/"})}) {
+  for (const ParsedLayer& parsed :
+       {parse_policy(text, {"p", "/"}, built_in.sections),
+        parse_settings(text, {"p", "/"}, built_in.sections), parse_preference(text, {"p", "/"})}) {
     require(parsed.error.empty() || parsed.sections.empty(), "a layer is never half applied");
     for (const Section& section : parsed.sections) {
       matches_glob(section.name, "libcudart.so.12");
@@ -53,15 +54,19 @@ void fuzz_elf(Text bytes) {
   Elf elf = Elf::from_file(bytes);
   int budget = 200;
   auto inside = [&](Text part) {
-    require(part.empty() || (part.begin() >= bytes.begin() && part.end() <= bytes.end()), "a result lies within the file");
+    require(part.empty() || (part.begin() >= bytes.begin() && part.end() <= bytes.end()),
+            "a result lies within the file");
     return budget-- < 0;
   };
   for (Text part : {elf.soname(), elf.rpath(), elf.runpath(), elf.section(".rodata")}) inside(part);
   elf.any_needed(inside);
   elf.any_version_definition(inside);
   elf.any_thread_local_import(inside);
-  elf.any_version_need([&](const VersionNeed& need) { return inside(need.file) || inside(need.version); });
-  elf.any_import([&](const Import& import) { return elf.definition(import.name).has_value() || inside(import.name); });
+  elf.any_version_need(
+      [&](const VersionNeed& need) { return inside(need.file) || inside(need.version); });
+  elf.any_import([&](const Import& import) {
+    return elf.definition(import.name).has_value() || inside(import.name);
+  });
   elf.any_export([&](Text name) { return !elf.definition(name, "V1") || inside(name); });
   elf.uses_static_tls();
   elf.segment(PT_TLS);
@@ -71,7 +76,8 @@ void fuzz_elf(Text bytes) {
 void fuzz_cache(Text bytes) {
   for (Text prefix : {"", "libcuda.so.1", "libz"}) {
     for (const CacheEntry& entry : cache_entries(bytes, prefix)) {
-      require(entry.name.starts_with(prefix) && entry.path.starts_with('/'), "an entry is one that was asked for");
+      require(entry.name.starts_with(prefix) && entry.path.starts_with('/'),
+              "an entry is one that was asked for");
     }
   }
 }
@@ -87,21 +93,27 @@ class Install {
  public:
   Install() {
     std::string library = std::getenv("FUZZ_LIBRARY");
-    for (const char* path : {"/venv/lib/python3.11/site-packages/nvidia/cublas/lib/libcublas.so.12", "/cuda/lib64/libcublas.so.12",
-                             "/venv/lib/python3.11/site-packages/torch/lib/libcublas.so.12", "/rocm/lib/librocblas.so.4"}) {
+    for (const char* path : {"/venv/lib/python3.11/site-packages/nvidia/cublas/lib/libcublas.so.12",
+                             "/cuda/lib64/libcublas.so.12",
+                             "/venv/lib/python3.11/site-packages/torch/lib/libcublas.so.12",
+                             "/rocm/lib/librocblas.so.4"}) {
       std::filesystem::create_directories(std::filesystem::path(root_ + path).parent_path());
       std::filesystem::copy_file(library, root_ + path);
     }
     std::string site = root_ + "/venv/lib/python3.11/site-packages";
-    for (const std::string& path : {root_ + "/venv/pyvenv.cfg", site + "/a.pth", site + "/torch/version.py", site + "/nvidia_cublas_cu11-11.dist-info/RECORD",
-                                    site + "/nvidia_cublas_cu12-12.dist-info/RECORD", root_ + "/cuda/version.json", root_ + "/rocm/.info/version",
-                                    root_ + "/cuda/lib64/libcublasLt.so.12"}) {
+    for (const std::string& path :
+         {root_ + "/venv/pyvenv.cfg", site + "/a.pth", site + "/torch/version.py",
+          site + "/nvidia_cublas_cu11-11.dist-info/RECORD",
+          site + "/nvidia_cublas_cu12-12.dist-info/RECORD", root_ + "/cuda/version.json",
+          root_ + "/rocm/.info/version", root_ + "/cuda/lib64/libcublasLt.so.12"}) {
       std::filesystem::create_directories(std::filesystem::path(path).parent_path());
       std::filesystem::create_symlink(root_ + "/input", path);
     }
     process_.executable = process_.launched_as = concat(root_, "/base/bin/python3.11");
     process_.arguments = {concat(root_, "/venv/bin/python")};
-    process_.environment.entries = {concat("CUDA_HOME=", root_, "/cuda"), concat("ROCM_PATH=", root_, "/rocm"), concat("LD_LIBRARY_PATH=", root_, "/cuda/lib64")};
+    process_.environment.entries = {concat("CUDA_HOME=", root_, "/cuda"),
+                                    concat("ROCM_PATH=", root_, "/rocm"),
+                                    concat("LD_LIBRARY_PATH=", root_, "/cuda/lib64")};
   }
   Install(const Install&) = delete;
   Install& operator=(const Install&) = delete;
@@ -113,15 +125,18 @@ class Install {
     Engine engine(process_, disk);
     Objects loaded{{process_.executable, Elf::from_file(input)}};
     String bundled = concat(root_, "/venv/lib/python3.11/site-packages/torch/lib/libcublas.so.12");
-    for (Text name : {Text("libcublas.so.12"), Text("libcublasLt.so.12"), Text("librocblas.so.4"), bundled.view()}) {
+    for (Text name : {Text("libcublas.so.12"), Text("libcublasLt.so.12"), Text("librocblas.so.4"),
+                      bundled.view()}) {
       Decision decision = decide(engine, {name, loaded[0], loaded}, Detail::versions);
-      require(decision.outcome != Outcome::redirect || Disk::exists(decision.answer), "an answer exists");
+      require(decision.outcome != Outcome::redirect || Disk::exists(decision.answer),
+              "an answer exists");
       debug_messages(decision, {});
     }
   }
 
  private:
-  std::string root_ = std::filesystem::temp_directory_path() / ("gpuaudit-fuzz-" + std::to_string(getpid()));
+  std::string root_ =
+      std::filesystem::temp_directory_path() / ("gpuaudit-fuzz-" + std::to_string(getpid()));
   Process process_;
 };
 
@@ -147,9 +162,11 @@ void fuzz_decision(Text input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace gpuaudit;
-  static const auto target = std::map<std::string, void (*)(Text)>{
-      {"policy", fuzz_policy}, {"elf", fuzz_elf}, {"cache", fuzz_cache}, {"note", fuzz_note}, {"text", fuzz_text}, {"decision", fuzz_decision}}
-                                 .at(std::getenv("FUZZ_TARGET"));
+  static const auto target =
+      std::map<std::string, void (*)(Text)>{{"policy", fuzz_policy}, {"elf", fuzz_elf},
+                                            {"cache", fuzz_cache},   {"note", fuzz_note},
+                                            {"text", fuzz_text},     {"decision", fuzz_decision}}
+          .at(std::getenv("FUZZ_TARGET"));
   target({data, size});
   return 0;
 }

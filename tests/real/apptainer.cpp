@@ -23,7 +23,8 @@ struct RealApptainer : testing::Test {
     fs::create_directories(image.outside("/var/tmp"));
     image.write("/etc/passwd", "");
     image.write("/etc/group", "");
-    image.write("/.singularity.d/env/99-base.sh", "export LD_LIBRARY_PATH=/usr/local/cuda/lib64/stubs:/.singularity.d/libs\n");
+    image.write("/.singularity.d/env/99-base.sh",
+                "export LD_LIBRARY_PATH=/usr/local/cuda/lib64/stubs:/.singularity.d/libs\n");
 
     install_driver(host, kSystemLib);
     host.ldconfig({});
@@ -40,7 +41,8 @@ struct RealApptainer : testing::Test {
   }
 
   Output exec(const Words& launcher, const Words& options, const Words& steps) const {
-    return host.run(launcher + Words{"apptainer", "--quiet", "exec", "--nv"} + options + Words{"/image", kPython} + steps);
+    return host.run(launcher + Words{"apptainer", "--quiet", "exec", "--nv"} + options +
+                    Words{"/image", kPython} + steps);
   }
 };
 
@@ -48,7 +50,9 @@ TEST_F(RealApptainer, RunCarriesTheModuleIn) {
   Words steps{"open", "libcuda.so.1", "open", "libcudart.so.12"};
   EXPECT_THAT(exec({}, {}, steps), AllOf(Fails("libcudart.so.12"), Fails("loaded " + stub.path)));
   for (const Words& options : {Words{}, Words{"--cleanenv"}, Words{"--containall"}}) {
-    EXPECT_THAT(exec({kCommand, "run", "--"}, options, steps), AllOf(Loads(driver, wheel, Library{kShim}), IsQuiet())) << testing::PrintToString(options);
+    EXPECT_THAT(exec({kCommand, "run", "--"}, options, steps),
+                AllOf(Loads(driver, wheel, Library{kShim}), IsQuiet()))
+        << testing::PrintToString(options);
   }
 }
 
@@ -57,10 +61,14 @@ TEST_F(RealApptainer, EnvCarriesTheUsersPolicyFilesIn) {
   host.policy("[cudart]\nprefer = system\n");
   host.write(odd, "[nccl]\ndeny = yes\n");
   host.set_env("ODD", odd);
-  Words launcher{"sh", "-c", "eval \"$(" + kCommand + R"sh( env --policy "$ODD")"; exec "$@")sh", "sh"};
+  Words launcher{"sh", "-c", "eval \"$(" + kCommand + R"sh( env --policy "$ODD")"; exec "$@")sh",
+                 "sh"};
   for (const char* option : {"--cleanenv", "--containall"}) {
-    EXPECT_THAT(exec(launcher, {option}, {"open", "libcudart.so.12"}), AllOf(Loads(toolkit), IsQuiet())) << option;
-    EXPECT_THAT(exec(launcher, {option}, {"open", "libnccl.so.2"}), Fails("denied by " + odd)) << option;
+    EXPECT_THAT(exec(launcher, {option}, {"open", "libcudart.so.12"}),
+                AllOf(Loads(toolkit), IsQuiet()))
+        << option;
+    EXPECT_THAT(exec(launcher, {option}, {"open", "libnccl.so.2"}), Fails("denied by " + odd))
+        << option;
   }
 }
 

@@ -1,5 +1,5 @@
-// Frameworks from PyPI, each as far as it goes without a GPU. Each environment takes gigabytes, so it
-// is removed afterwards unless KEEP_DOWNLOADS is set.
+// Frameworks from PyPI, each as far as it goes without a GPU. Each environment takes gigabytes, so
+// it is removed afterwards unless KEEP_DOWNLOADS is set.
 #include "tests/scenarios/doctor.h"
 #include "tests/support/vendors.h"
 
@@ -16,7 +16,9 @@ struct Framework {
   int cuda = 12;
 };
 
-std::ostream& operator<<(std::ostream& stream, const Framework& framework) { return stream << framework.requirements; }
+std::ostream& operator<<(std::ostream& stream, const Framework& framework) {
+  return stream << framework.requirements;
+}
 
 struct FullFramework : testing::TestWithParam<Framework> {
   Machine machine = machine_with(GetParam().requirements);
@@ -35,17 +37,22 @@ struct FullFramework : testing::TestWithParam<Framework> {
 
   // Without the frameworks' own messages, which have times in them.
   static Output run(const Machine& where) {
-    Output output = where.run({kPython, "-W", "ignore", "/frameworks.py", GetParam().name.substr(0, GetParam().name.find('_'))});
+    Output output = where.run({kPython, "-W", "ignore", "/frameworks.py",
+                               GetParam().name.substr(0, GetParam().name.find('_'))});
     std::string kept;
     for (const std::string& line : split(output.out, '\n')) {
-      if (line.starts_with("result ") || (line.starts_with("mapped ") && line.find("/libcuda.so") == std::string::npos)) kept += line + "\n";
+      if (line.starts_with("result ") ||
+          (line.starts_with("mapped ") && line.find("/libcuda.so") == std::string::npos))
+        kept += line + "\n";
     }
     return {output.status, kept, output.err};
   }
 
   static Unaided judge(const Output& output) {
-    if (output.status != 0 || output.out.find("mapped ") == std::string::npos) return Unaided::fails;
-    return output.out.find("mapped /usr") == std::string::npos ? Unaided::right : Unaided::other_copy;
+    if (output.status != 0 || output.out.find("mapped ") == std::string::npos)
+      return Unaided::fails;
+    return output.out.find("mapped /usr") == std::string::npos ? Unaided::right
+                                                               : Unaided::other_copy;
   }
 };
 
@@ -53,7 +60,8 @@ TEST_P(FullFramework, IsUnchangedWhenHealthyAndMendedWhenNot) {
   Machine healthy = machine;
   if (GetParam().needs_library_path) {
     std::string path;
-    for (const auto& entry : fs::directory_iterator(folder / "nvidia")) path += kSite + "/nvidia/" + entry.path().filename().string() + "/lib:";
+    for (const auto& entry : fs::directory_iterator(folder / "nvidia"))
+      path += kSite + "/nvidia/" + entry.path().filename().string() + "/lib:";
     healthy.set_env(kLlp, path + "/nowhere");
   }
   Output plain = run(healthy.without_gpuaudit()), aided = run(healthy);
@@ -68,9 +76,11 @@ TEST_P(FullFramework, IsUnchangedWhenHealthyAndMendedWhenNot) {
   }
 
   bool is_13 = GetParam().cuda == 13;
-  machine.set_env(kLlp, install_toolkit(machine, is_13 ? "13.0" : "12.1",
-                                        is_13 ? Words{"cuda-cudart_linux-64=13.0.96", "libnvjitlink=13.0.88"}
-                                              : Words{"cuda-cudart_linux-64=12.1.105", "libnvjitlink=12.1.105"}));
+  machine.set_env(
+      kLlp,
+      install_toolkit(machine, is_13 ? "13.0" : "12.1",
+                      is_13 ? Words{"cuda-cudart_linux-64=13.0.96", "libnvjitlink=13.0.88"}
+                            : Words{"cuda-cudart_linux-64=12.1.105", "libnvjitlink=12.1.105"}));
   Output shadowed = run(machine.without_gpuaudit());
   EXPECT_EQ(judge(shadowed), GetParam().with_an_older_toolkit) << shadowed;
   EXPECT_EQ(run(machine).out, plain.out);
@@ -78,15 +88,18 @@ TEST_P(FullFramework, IsUnchangedWhenHealthyAndMendedWhenNot) {
 
 INSTANTIATE_TEST_SUITE_P(
     Full, FullFramework,
-    testing::Values(Framework{"torch_cuda11", "torch==2.0.1", false, Unaided::right},
-                    Framework{"torch_newest", "torch==2.16.0", false, Unaided::right, 13},
-                    Framework{"jax", "jax[cuda12]==0.10.2", false, Unaided::fails},
-                    Framework{"tensorflow", "tensorflow[and-cuda]==2.22.0", false, Unaided::other_copy},
-                    Framework{"cupy", "cupy-cuda12x[ctk]==14.3.0", false, Unaided::right},
-                    Framework{"numba", "numba-cuda[cu12]==0.30.4", false, Unaided::right},
-                    Framework{"ctranslate2", "ctranslate2==4.9.4,nvidia-cublas-cu12", true, Unaided::fails},
-                    Framework{"onnxruntime", "onnxruntime-gpu[cuda,cudnn]==1.32.0", true, Unaided::fails, 13},
-                    Framework{"pathfinder", "cuda-pathfinder==1.10.2,nvidia-cublas-cu12,nvidia-cuda-runtime-cu12", false, Unaided::right}),
+    testing::Values(
+        Framework{"torch_cuda11", "torch==2.0.1", false, Unaided::right},
+        Framework{"torch_newest", "torch==2.16.0", false, Unaided::right, 13},
+        Framework{"jax", "jax[cuda12]==0.10.2", false, Unaided::fails},
+        Framework{"tensorflow", "tensorflow[and-cuda]==2.22.0", false, Unaided::other_copy},
+        Framework{"cupy", "cupy-cuda12x[ctk]==14.3.0", false, Unaided::right},
+        Framework{"numba", "numba-cuda[cu12]==0.30.4", false, Unaided::right},
+        Framework{"ctranslate2", "ctranslate2==4.9.4,nvidia-cublas-cu12", true, Unaided::fails},
+        Framework{"onnxruntime", "onnxruntime-gpu[cuda,cudnn]==1.32.0", true, Unaided::fails, 13},
+        Framework{"pathfinder",
+                  "cuda-pathfinder==1.10.2,nvidia-cublas-cu12,nvidia-cuda-runtime-cu12", false,
+                  Unaided::right}),
     [](const auto& info) { return info.param.name; });
 
 }  // namespace

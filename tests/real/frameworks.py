@@ -57,7 +57,9 @@ def onnxruntime():
     from onnxruntime.datasets import get_example
 
     providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
-    return onnxruntime.InferenceSession(get_example("mul_1.onnx"), providers=providers).get_providers()
+    return onnxruntime.InferenceSession(
+        get_example("mul_1.onnx"), providers=providers
+    ).get_providers()
 
 
 def pathfinder():
@@ -69,6 +71,8 @@ def pathfinder():
 result = globals()[sys.argv[1]]()
 print("result", result)
 with open("/proc/self/maps") as maps:
-    paths = {line.split()[-1] for line in maps if re.search(r"/lib(cu[bdfprs]|nv|nccl)[^/]*$", line)}
+    paths = {
+        line.split()[-1] for line in maps if re.search(r"/lib(cu[bdfprs]|nv|nccl)[^/]*$", line)
+    }
 for path in sorted(paths):
     print("mapped", path)

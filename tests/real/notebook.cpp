@@ -12,16 +12,21 @@ TEST(RealNotebook, RunsTritonAfterTheFailureWithItsStateKept) {
   machine.place("/notebook.py", kSource / "tests/real/notebook.py");
   machine.set_env("PYTHONPATH", "/extra:/triton").set_env("HOME", "/tmp");
 
-  Output output = machine.run({kPython, "/notebook.py", kAsk + read_file(kSource / "tests/real/triton_launcher.py") + "state = 41",
-                               "build_launcher()", "%load_ext gpuaudit", "build_launcher(); state + 1",
-                               "number('libcudart.so.12', 'cudaRuntimeGetVersion')",
-                               "!python -c \"import ctypes; print(ctypes.CDLL('libcuda.so').cuInit(0))\"",
-                               "import gpuaudit; gpuaudit.activate()", "gpuaudit.explain('cudart')", "gpuaudit.doctor()"});
+  Output output = machine.run(
+      {kPython, "/notebook.py",
+       kAsk + read_file(kSource / "tests/real/triton_launcher.py") + "state = 41",
+       "build_launcher()", "%load_ext gpuaudit", "build_launcher(); state + 1",
+       "number('libcudart.so.12', 'cudaRuntimeGetVersion')",
+       "!python -c \"import ctypes; print(ctypes.CDLL('libcuda.so').cuInit(0))\"",
+       "import gpuaudit; gpuaudit.activate()", "gpuaudit.explain('cudart')", "gpuaudit.doctor()"});
 
   EXPECT_THAT(split(output.out, '\n'),
-              testing::ElementsAre("AssertionError", testing::StartsWith("gpuaudit: active; loaded the driver /usr/lib64-nvidia/"), "42", "12040",
-                                   testing::StartsWith("100"), "gpuaudit: already active.", AllOf(HasSubstr("<table>"), HasSubstr(">12.4.127<")),
-                                   AllOf(HasSubstr("<table>"), HasSubstr("No problem found"))))
+              testing::ElementsAre(
+                  "AssertionError",
+                  testing::StartsWith("gpuaudit: active; loaded the driver /usr/lib64-nvidia/"),
+                  "42", "12040", testing::StartsWith("100"), "gpuaudit: already active.",
+                  AllOf(HasSubstr("<table>"), HasSubstr(">12.4.127<")),
+                  AllOf(HasSubstr("<table>"), HasSubstr("No problem found"))))
       << output;
 }
 

@@ -10,7 +10,8 @@ struct Ordinary : testing::Test {
   Library driver = machine.driver("/usr/lib64-nvidia", "535.104.05");
 
   void expect_no_difference(const std::string& script, const std::string& evidence) const {
-    std::string in_empty_folder = "set -e; rm -rf /tmp/work; mkdir /tmp/work; cd /tmp/work\n" + script;
+    std::string in_empty_folder =
+        "set -e; rm -rf /tmp/work; mkdir /tmp/work; cd /tmp/work\n" + script;
     Output plain = machine.without_gpuaudit().shell(in_empty_folder);
     EXPECT_EQ(plain.status, 0) << plain;
     EXPECT_THAT(plain.out, HasSubstr(evidence));
@@ -18,15 +19,19 @@ struct Ordinary : testing::Test {
   }
 
   void expect_cure(const std::string& script, const std::string& evidence) const {
-    machine.library("/empty.so", Lib("empty.so").code("unsigned la_version(unsigned v) { return v; }"));
-    EXPECT_THAT(machine.with_env("LD_AUDIT", "/empty.so").shell(script), Fails("cannot allocate memory in static TLS block"));
+    machine.library("/empty.so",
+                    Lib("empty.so").code("unsigned la_version(unsigned v) { return v; }"));
+    EXPECT_THAT(machine.with_env("LD_AUDIT", "/empty.so").shell(script),
+                Fails("cannot allocate memory in static TLS block"));
     expect_no_difference(script, evidence);
   }
 };
 
 TEST_F(Ordinary, AShellScriptOverCoreutilsGitAndPerl) {
   for (const char* role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
-    machine.set_env(std::string(role) + "NAME", "test").set_env(std::string(role) + "EMAIL", "test@localhost").set_env(std::string(role) + "DATE", "2020-01-01T00:00:00Z");
+    machine.set_env(std::string(role) + "NAME", "test")
+        .set_env(std::string(role) + "EMAIL", "test@localhost")
+        .set_env(std::string(role) + "DATE", "2020-01-01T00:00:00Z");
   }
   expect_no_difference(R"(
     seq 1000 | sort -r | tee numbers | uniq | sha256sum
@@ -34,22 +39,32 @@ TEST_F(Ordinary, AShellScriptOverCoreutilsGitAndPerl) {
     git init -q -b main; git add .; git commit -qm first; sed -i 's/7/x/' numbers; git commit -qam second; git gc -q; git log --stat
     perl -MPOSIX -MList::Util=sum -MDigest::MD5=md5_hex -e 'print md5_hex(sum(1..100)), floor(2.5), `echo child`'
     env | grep -v LD_AUDIT | sort; bash -c 'ls /proc/self/fd; trap -p; ulimit -a'; awk 'END { print NR }' numbers
-  )", "second");
+  )",
+                       "second");
 }
 
 TEST_F(Ordinary, ACMakeBuildWithGcc) {
-  machine.write("/project/CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\nadd_library(l SHARED l.cpp)\n"
-                                           "add_executable(m m.cpp)\ntarget_link_libraries(m l)\n");
+  machine.write(
+      "/project/CMakeLists.txt",
+      "cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\nadd_library(l SHARED l.cpp)\n"
+      "add_executable(m m.cpp)\ntarget_link_libraries(m l)\n");
   machine.write("/project/l.cpp", "#include <string>\nstd::string word() { return \"built\"; }");
-  machine.write("/project/m.cpp", "#include <iostream>\nstd::string word();\nint main() { std::cout << word(); }");
-  expect_no_difference("cmake -G Ninja /project | sed 's/([0-9.]*s)//'; ninja -j1; ./m; sha256sum m libl.so; ldd m | cut -d'(' -f1", "built");
+  machine.write("/project/m.cpp",
+                "#include <iostream>\nstd::string word();\nint main() { std::cout << word(); }");
+  expect_no_difference(
+      "cmake -G Ninja /project | sed 's/([0-9.]*s)//'; ninja -j1; ./m; sha256sum m libl.so; ldd m "
+      "| cut -d'(' -f1",
+      "built");
 }
 
 TEST_F(Ordinary, CPythonsOwnTests) {
-  if (!fs::exists("/usr/lib/python3.11/test/test_venv.py")) skip("needs libpython3.11-testsuite, which scripts/setup --tests gets");
+  if (!fs::exists("/usr/lib/python3.11/test/test_venv.py"))
+    skip("needs libpython3.11-testsuite, which scripts/setup --tests gets");
   auto verdicts = [](const Machine& where) {
-    Output output = where.shell("cd /tmp; /usr/bin/python3.11 -m test -j2 --junit-xml /tmp/results.xml test_ctypes test_subprocess test_os test_venv >/dev/null;"
-                                R"sh(/usr/bin/python3.11 -c "
+    Output output = where.shell(
+        "cd /tmp; /usr/bin/python3.11 -m test -j2 --junit-xml /tmp/results.xml test_ctypes "
+        "test_subprocess test_os test_venv >/dev/null;"
+        R"sh(/usr/bin/python3.11 -c "
 import xml.etree.ElementTree as tree
 for case in tree.parse('/tmp/results.xml').iter('testcase'):
     print(case.get('name'), [part.tag for part in case if not part.tag.startswith('system')])" | sort)sh");
@@ -57,23 +72,34 @@ for case in tree.parse('/tmp/results.xml').iter('testcase'):
   };
   Words plain = verdicts(machine.without_gpuaudit()), aided = verdicts(machine), different;
   std::ranges::set_symmetric_difference(plain, aided, std::back_inserter(different));
-  EXPECT_GT(std::ranges::count_if(plain, [](const std::string& line) { return line.ends_with("[]"); }), 900);
+  EXPECT_GT(
+      std::ranges::count_if(plain, [](const std::string& line) { return line.ends_with("[]"); }),
+      900);
   EXPECT_THAT(different, testing::IsEmpty());
   std::cout << plain.size() << " test cases\n";
 }
 
 TEST_F(Ordinary, JemallocLinkedOrPreloaded) {
-  Library jemalloc = machine.place("/opt/libjemalloc.so.2", find_file(download("deb:bookworm/libjemalloc2"), "libjemalloc.so"));
+  Library jemalloc = machine.place(
+      "/opt/libjemalloc.so.2", find_file(download("deb:bookworm/libjemalloc2"), "libjemalloc.so"));
   machine.write("/j.c", "int main() { return puts(\"linked\") < 0; }");
-  expect_cure("cd /tmp; gcc -w /j.c -Wl,--no-as-needed,-rpath,/opt " + jemalloc.path + " && ./a.out", "linked");
-  expect_cure("LD_PRELOAD=" + jemalloc.path + " python -c 'import os; print(os.getenv(\"LD_PRELOAD\"), os.getenv(\"GLIBC_TUNABLES\"))'", "jemalloc");
+  expect_cure(
+      "cd /tmp; gcc -w /j.c -Wl,--no-as-needed,-rpath,/opt " + jemalloc.path + " && ./a.out",
+      "linked");
+  expect_cure(
+      "LD_PRELOAD=" + jemalloc.path +
+          " python -c 'import os; print(os.getenv(\"LD_PRELOAD\"), os.getenv(\"GLIBC_TUNABLES\"))'",
+      "jemalloc");
 }
 
 TEST_F(Ordinary, LeakAndThreadSanitizers) {
-  machine.write("/s.c", "#include <pthread.h>\nvoid* work(void* p) { return p; }\n"
-                        "int main() { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); return puts(\"sane\") < 0; }");
+  machine.write("/s.c",
+                "#include <pthread.h>\nvoid* work(void* p) { return p; }\n"
+                "int main() { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); "
+                "return puts(\"sane\") < 0; }");
   // ThreadSanitizer cannot cope with as much address randomisation as new kernels have.
-  for (std::string sanitizer : {"leak", "thread"}) expect_cure("cd /tmp; gcc -w -fsanitize=" + sanitizer + " /s.c && setarch -R ./a.out", "sane");
+  for (std::string sanitizer : {"leak", "thread"})
+    expect_cure("cd /tmp; gcc -w -fsanitize=" + sanitizer + " /s.c && setarch -R ./a.out", "sane");
 }
 
 struct FullOrdinary : Ordinary {};

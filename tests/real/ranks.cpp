@@ -20,22 +20,33 @@ with open(f"/tmp/ranks/{os.getpid()}", "w") as file: print(*mapped("libcu"), *ma
     fs::create_directories(machine.outside("/tmp/ranks"));
     Output output = machine.without_gpuaudit().run(options + launcher + Words{"/rank.py"} + names);
     std::multiset<std::string> lists;
-    for (const auto& entry : fs::directory_iterator(machine.outside("/tmp/ranks"))) lists.insert(read_file(entry));
+    for (const auto& entry : fs::directory_iterator(machine.outside("/tmp/ranks")))
+      lists.insert(read_file(entry));
     EXPECT_EQ(output.status, 0) << output;
     EXPECT_EQ(lists.size(), ranks);
-    EXPECT_TRUE(!lists.empty() && lists.count(*lists.begin()) == ranks && lists.begin()->find("/site/lib") == std::string::npos);
+    EXPECT_TRUE(!lists.empty() && lists.count(*lists.begin()) == ranks &&
+                lists.begin()->find("/site/lib") == std::string::npos);
     Words lines = split(output.err, '\n');
     std::erase_if(lines, [](const std::string& line) { return !line.starts_with("gpuaudit: "); });
     return lines;
   };
 
-  EXPECT_THAT(launch({kCommand, "run", "--"}), testing::ElementsAre(testing::StartsWith("gpuaudit: node1: libnccl.so.2: using ")));
+  EXPECT_THAT(launch({kCommand, "run", "--"}),
+              testing::ElementsAre(testing::StartsWith("gpuaudit: node1: libnccl.so.2: using ")));
 
-  launch({"env", "GPUAUDIT_LOG_FILE=/tmp/log", kCommand, "run", "--log", "info", "--set", "nccl.prefer=pypi", "--"});
+  launch({"env", "GPUAUDIT_LOG_FILE=/tmp/log", kCommand, "run", "--log", "info", "--set",
+          "nccl.prefer=pypi", "--"});
   Words log = split(read_file(machine.outside("/tmp/log")), '\n');
-  EXPECT_THAT(log, testing::Each(testing::MatchesRegex("gpuaudit: (node1: )?[^ ]+ -> [^ ]+ \\([^()]+\\)")));
+  EXPECT_THAT(
+      log, testing::Each(testing::MatchesRegex("gpuaudit: (node1: )?[^ ]+ -> [^ ]+ \\([^()]+\\)")));
   for (const std::string& name : names) {
-    EXPECT_EQ(std::ranges::count_if(log, [&](const std::string& line) { return line.find("node1: " + name + " -> ") != std::string::npos; }), ranks) << name;
+    EXPECT_EQ(std::ranges::count_if(log,
+                                    [&](const std::string& line) {
+                                      return line.find("node1: " + name + " -> ") !=
+                                             std::string::npos;
+                                    }),
+              ranks)
+        << name;
   }
 
   launch({kCommand, "lock", "-o", "/tmp/job.lock", "--"});
@@ -43,20 +54,31 @@ with open(f"/tmp/ranks/{os.getpid()}", "w") as file: print(*mapped("libcu"), *ma
 }
 
 TEST(RealRanks, ThirtyTwoUnderOpenMpi) {
-  if (!fs::exists("/usr/bin/mpirun.openmpi")) skip("needs openmpi-bin, which scripts/setup --tests gets");
+  if (!fs::exists("/usr/bin/mpirun.openmpi"))
+    skip("needs openmpi-bin, which scripts/setup --tests gets");
   Machine machine = Machine::with_real_programs();
   machine.mount("/etc/openmpi", "/etc/openmpi");
   machine.set_env("HOME", "/tmp");
   // Every rank is on this node, so no remote shell is needed.
-  Words mpirun{"mpirun.openmpi", "--oversubscribe", "--bind-to", "none", "--mca", "plm", "isolated", "-n", "32", kPython};
+  Words mpirun{"mpirun.openmpi",
+               "--oversubscribe",
+               "--bind-to",
+               "none",
+               "--mca",
+               "plm",
+               "isolated",
+               "-n",
+               "32",
+               kPython};
   expect_ranks_agree(machine, mpirun, 32, twelve_wheels(machine));
 }
 
 TEST(FullRanks, FourUnderTorchrun) {
   Machine machine = machine_with("torch==2.5.1");
   machine.write("/etc/hosts", "127.0.0.1 localhost node1\n");
-  expect_ranks_agree(machine, {kPython, "-W", "ignore", "-m", "torch.distributed.run", "--nproc-per-node", "4"}, 4,
-                     {"libcudart.so.12", "libcusparse.so.12", "libnccl.so.2"});
+  expect_ranks_agree(
+      machine, {kPython, "-W", "ignore", "-m", "torch.distributed.run", "--nproc-per-node", "4"}, 4,
+      {"libcudart.so.12", "libcusparse.so.12", "libnccl.so.2"});
 }
 
 }  // namespace

@@ -22,7 +22,10 @@ struct FullTorch : testing::TestWithParam<Release> {
   }
 
   static Output import_torch(const Machine& where, const std::string& first = "") {
-    return where.run({kPython, "-W", "ignore", "-c", kAsk + first + "import torch\nprint(*mapped('libcu'), *mapped('libnv'), *mapped('libnccl'), sep='\\n')"});
+    return where.run({kPython, "-W", "ignore", "-c",
+                      kAsk + first +
+                          "import torch\nprint(*mapped('libcu'), *mapped('libnv'), "
+                          "*mapped('libnccl'), sep='\\n')"});
   }
 
   static bool is_all_from_the_wheels(const Output& output) {
@@ -32,7 +35,8 @@ struct FullTorch : testing::TestWithParam<Release> {
       if (!path.starts_with(kSite + "/") && name.find('-') == std::string::npos) return false;
       if (!names.insert(name.substr(0, name.find(".so"))).second) return false;
     }
-    return output.status == 0 && names.contains("libcudart") && names.contains("libcudnn") && names.contains("libnvJitLink");
+    return output.status == 0 && names.contains("libcudart") && names.contains("libcudnn") &&
+           names.contains("libnvJitLink");
   }
 
   void expect_mended(bool is_wrong_unaided = true) const {
@@ -63,7 +67,9 @@ TEST_P(FullTorch, IsHealthyToDoctor) { expect_healthy(machine); }
 
 TEST_P(FullTorch, IsMendedByActivatingARunningInterpreter) {
   add_package();
-  Output output = import_torch(machine.without_gpuaudit().with_env(kLlp, toolkit), "import gpuaudit, io, contextlib\nwith contextlib.redirect_stdout(io.StringIO()): gpuaudit.activate()\n");
+  Output output = import_torch(machine.without_gpuaudit().with_env(kLlp, toolkit),
+                               "import gpuaudit, io, contextlib\nwith "
+                               "contextlib.redirect_stdout(io.StringIO()): gpuaudit.activate()\n");
   EXPECT_TRUE(is_all_from_the_wheels(output)) << output;
 }
 
@@ -75,14 +81,20 @@ import os, gpuaudit
 from torch._inductor.async_compile import AsyncCompile
 def ask_worker(): print(AsyncCompile.process_pool().submit(os.getenv, "TRITON_LIBCUDA_PATH").result(), flush=True)
 ask_worker(), gpuaudit.activate(), ask_worker())");
-  Output output = machine.without_gpuaudit().with_env("TORCHINDUCTOR_COMPILE_THREADS", "2").run({kPython, "-W", "ignore", "/job.py"});
-  EXPECT_THAT(output.out, AllOf(testing::StartsWith("None\ngpuaudit: active"), testing::EndsWith("\n/usr/lib64-nvidia\n"))) << output;
+  Output output = machine.without_gpuaudit()
+                      .with_env("TORCHINDUCTOR_COMPILE_THREADS", "2")
+                      .run({kPython, "-W", "ignore", "/job.py"});
+  EXPECT_THAT(output.out, AllOf(testing::StartsWith("None\ngpuaudit: active"),
+                                testing::EndsWith("\n/usr/lib64-nvidia\n")))
+      << output;
 }
 
-INSTANTIATE_TEST_SUITE_P(Full, FullTorch,
-                         testing::Values(Release{"2.5.1", "12.1", {"cuda-cudart_linux-64=12.1.105", "libnvjitlink=12.1.105"}},
-                                         Release{"2.16.0", "13.0", {"cuda-cudart_linux-64=13.0.96", "libnvjitlink=13.0.88"}}),
-                         [](const auto& info) { return "v" + split(info.param.version, '.').at(1); });
+INSTANTIATE_TEST_SUITE_P(
+    Full, FullTorch,
+    testing::Values(
+        Release{"2.5.1", "12.1", {"cuda-cudart_linux-64=12.1.105", "libnvjitlink=12.1.105"}},
+        Release{"2.16.0", "13.0", {"cuda-cudart_linux-64=13.0.96", "libnvjitlink=13.0.88"}}),
+    [](const auto& info) { return "v" + split(info.param.version, '.').at(1); });
 
 }  // namespace
 }  // namespace test

@@ -11,7 +11,8 @@ struct RealTriton : testing::TestWithParam<std::string> {
 
   Output build_launcher(const Machine& where) {
     return where.with_env("TRITON_CACHE_DIR", "/tmp/cache" + std::to_string(runs++))
-        .python(kAsk + read_file(kSource / "tests/real/triton_launcher.py") + "build_launcher(); print(*mapped('libcuda.so'))");
+        .python(kAsk + read_file(kSource / "tests/real/triton_launcher.py") +
+                "build_launcher(); print(*mapped('libcuda.so'))");
   }
 };
 
@@ -24,12 +25,14 @@ TEST_P(RealTriton, BuildsItsLauncherWithALibcudaSoBesideTheDriver) {
 TEST_P(RealTriton, BuildsItsLauncherWithoutOne) {
   EXPECT_THAT(build_launcher(machine.without_gpuaudit()), Fails("libcuda.so cannot found"));
   EXPECT_THAT(build_launcher(machine), Prints(driver.path + "\n"));
-  EXPECT_THAT(build_launcher(machine.without_gpuaudit().with_env("LD_PRELOAD", kShim)), Prints(driver.path + "\n"));
+  EXPECT_THAT(build_launcher(machine.without_gpuaudit().with_env("LD_PRELOAD", kShim)),
+              Prints(driver.path + "\n"));
 }
 
 TEST_P(RealTriton, BuildsItsLauncherInSingularitysDirectory) {
   fs::remove_all(machine.outside("/usr/lib64-nvidia"));
-  Library bound = machine.place("/.singularity.d/libs/libcuda.so.1", find_file(download("deb:bookworm/libcuda1"), "libcuda.so."));
+  Library bound = machine.place("/.singularity.d/libs/libcuda.so.1",
+                                find_file(download("deb:bookworm/libcuda1"), "libcuda.so."));
   // Newer releases look along LD_LIBRARY_PATH, and the newest needs no libcuda.so either.
   Output unaided = build_launcher(machine.set_env(kLlp, bound.directory()).without_gpuaudit());
   EXPECT_EQ(unaided.status == 0, GetParam() == "3.9.0") << unaided;
@@ -41,14 +44,17 @@ TEST_P(RealTriton, WorksInTheSameProcessAfterFailingAndActivating) {
   machine.unset_env("LD_AUDIT").set_env("TRITON_CACHE_DIR", "/tmp/cache");
   for (const char* library_path : {"", "/usr/lib64-nvidia"}) {
     fs::remove_all(machine.outside("/tmp/cache"));
-    Output output = machine.with_env(kLlp, library_path).python(read_file(kSource / "tests/real/triton_launcher.py") + R"(
+    Output output = machine.with_env(kLlp, library_path)
+                        .python(read_file(kSource / "tests/real/triton_launcher.py") + R"(
 try: build_launcher()
 except Exception: print("failed")
 import gpuaudit
 gpuaudit.activate()
 build_launcher())");
     EXPECT_EQ(output.status, 0) << output;
-    EXPECT_EQ(output.out.starts_with("failed\ngpuaudit: active"), *library_path == '\0' || GetParam() != "3.9.0") << output;
+    EXPECT_EQ(output.out.starts_with("failed\ngpuaudit: active"),
+              *library_path == '\0' || GetParam() != "3.9.0")
+        << output;
   }
 }
 
@@ -58,7 +64,8 @@ std::string release_name(const testing::TestParamInfo<std::string>& info) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Founding, RealTriton, testing::Values("2.1.0"), release_name);
-INSTANTIATE_TEST_SUITE_P(Full, RealTriton, testing::Values("2.3.1", "3.1.0", "3.9.0"), release_name);
+INSTANTIATE_TEST_SUITE_P(Full, RealTriton, testing::Values("2.3.1", "3.1.0", "3.9.0"),
+                         release_name);
 
 }  // namespace
 }  // namespace test

@@ -21,7 +21,9 @@ def build_launcher():
         from triton.compiler.make_launcher import make_stub
 
         ids = {"ids_of_tensormaps": None, "ids_of_folded_args": (), "ids_of_const_exprs": ()}
-        launch = load(make_stub("kernel", signature, {}, *([ids] if release > (2, 1) else []))).launch
+        launch = load(
+            make_stub("kernel", signature, {}, *([ids] if release > (2, 1) else []))
+        ).launch
     elif release < (3, 7):
         from triton.backends.nvidia.driver import CudaLauncher
 

@@ -8,7 +8,8 @@ struct BundledCublas : testing::Test {
   Machine machine;
   Install bundle = machine.package("ctranslate2");
   Library bundled_lt = bundle.add("libcublasLt.so.12", "12.1.3.1");
-  Library bundled = bundle.add(Lib("libcublas.so.12").needs("libcublasLt.so.12").runpath("$ORIGIN"), "12.1.3.1");
+  Library bundled =
+      bundle.add(Lib("libcublas.so.12").needs("libcublasLt.so.12").runpath("$ORIGIN"), "12.1.3.1");
   Library extension = bundle.add(Lib("libext.so").needs("libcublas.so.12").rpath("$ORIGIN"));
   Install toolkit = machine.toolkit("12.4");
   Library system_lt = toolkit.add("libcublasLt.so.12", "12.4.5.8");
@@ -45,24 +46,29 @@ TEST_F(BundledCublas, StaysWhenTheSystemLacksAMemberOfTheFamily) {
 TEST_F(BundledCublas, StaysWhenItsVersionIsUnknown) {
   Install other = machine.package("other");
   Library unknown = other.add("libcublas.so.12");
-  EXPECT_THAT(machine.dlopen(other.add(Lib("libext.so").needs("libcublas.so.12").rpath("$ORIGIN"))), Loads(unknown));
+  EXPECT_THAT(machine.dlopen(other.add(Lib("libext.so").needs("libcublas.so.12").rpath("$ORIGIN"))),
+              Loads(unknown));
 }
 
 TEST_F(BundledCublas, GivesWayWhenThePackagesVersionNamesItsCuda) {
   Install torch = machine.package("torch", "2.1.0+cu121");
   torch.add("libcublas.so.12");
-  EXPECT_THAT(machine.dlopen(torch.add(Lib("libext.so").needs("libcublas.so.12").rpath("$ORIGIN"))), Loads(system));
+  EXPECT_THAT(machine.dlopen(torch.add(Lib("libext.so").needs("libcublas.so.12").rpath("$ORIGIN"))),
+              Loads(system));
 }
 
 TEST_F(BundledCublas, IsReplacedAlsoWhenPreloadedByPath) {
-  EXPECT_THAT(machine.probe({"open", bundle.directory() + "/libcublas.so.12", "open", extension.path}), Loads(system, system_lt));
+  EXPECT_THAT(
+      machine.probe({"open", bundle.directory() + "/libcublas.so.12", "open", extension.path}),
+      Loads(system, system_lt));
 }
 
 TEST(Bundles, StayWhenTheNewerCopyIsForAnotherCudaMajor) {
   Machine machine;
   Install bundle = machine.package("ext");
   bundle.add("libnvJitLink.so.12");
-  Library bundled = bundle.add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12").runpath("$ORIGIN"), "12.1.0.106");
+  Library bundled = bundle.add(
+      Lib("libcusparse.so.12").needs("libnvJitLink.so.12").runpath("$ORIGIN"), "12.1.0.106");
   Library extension = bundle.add(Lib("libext.so").needs("libcusparse.so.12").rpath("$ORIGIN"));
   Install toolkit = machine.toolkit("13.0");
   toolkit.add("libnvJitLink.so.13");
@@ -78,7 +84,9 @@ TEST(Bundles, InCondasOwnLibStayWhereItsSolverPutThem) {
   machine.program("/conda/bin/python3.11");
   Library conda = machine.folder("/conda/lib", "12.1.105").add("libcudart.so.12");
   std::string site = "/conda/lib/python3.11/site-packages";
-  Library extension = machine.package("ext", "1.0", site).add(Lib("libext.so").needs("libcudart.so.12").rpath("$ORIGIN/../../../.."));
+  Library extension =
+      machine.package("ext", "1.0", site)
+          .add(Lib("libext.so").needs("libcudart.so.12").rpath("$ORIGIN/../../../.."));
   machine.toolkit("12.4").add("libcudart.so.12");
 
   EXPECT_THAT(machine.dlopen(extension), Loads(conda));
@@ -90,11 +98,13 @@ TEST(Bundles, WithNamesHashedByAuditwheelAreLeftAloneAndBindNothing) {
   Machine machine;
   Install bundle = machine.package("ext");
   Library hashed = bundle.add("libcudnn_ops-1a2b3c4d.so.9", "9.1.0");
-  Library extension = bundle.add(Lib("libext.so").needs("libcudnn_ops-1a2b3c4d.so.9").rpath("$ORIGIN"));
+  Library extension =
+      bundle.add(Lib("libext.so").needs("libcudnn_ops-1a2b3c4d.so.9").rpath("$ORIGIN"));
   machine.folder(kSystemLib, "9.9.0").add("libcudnn_ops-1a2b3c4d.so.9");
   Library wheel = machine.wheel("cudnn", "9.19.0.56").add("libcudnn_ops.so.9");
 
-  EXPECT_THAT(machine.probe({"open", extension.path, "open", "libcudnn_ops.so.9"}), AllOf(Loads(hashed, wheel), IsQuiet()));
+  EXPECT_THAT(machine.probe({"open", extension.path, "open", "libcudnn_ops.so.9"}),
+              AllOf(Loads(hashed, wheel), IsQuiet()));
 }
 
 }  // namespace

@@ -12,10 +12,14 @@ struct Command : testing::Test {
   Library system = machine.toolkit("12.1").add(Lib(kName));
 
   Output gpuaudit(const Words& words) const { return machine.run(Words{kCommand} + words); }
-  Output run(const Words& options) const { return gpuaudit(Words{"run"} + options + Words{"--", "python", "chdir", "/", "open", kName}); }
+  Output run(const Words& options) const {
+    return gpuaudit(Words{"run"} + options + Words{"--", "python", "chdir", "/", "open", kName});
+  }
 };
 
-auto Refuses(const std::string& text) { return AllOf(testing::Field(&Output::status, 2), Fails(text)); }
+auto Refuses(const std::string& text) {
+  return AllOf(testing::Field(&Output::status, 2), Fails(text));
+}
 
 TEST_F(Command, RunAppliesThePolicyAndItsOptions) {
   machine.write("/home/user/my.conf", "[cuda]\nprefer = system\n");
@@ -25,15 +29,18 @@ TEST_F(Command, RunAppliesThePolicyAndItsOptions) {
   EXPECT_THAT(run({}), AllOf(Loads(wheel), IsQuiet()));
   EXPECT_THAT(run({"--policy", "my.conf"}), Loads(system));
   EXPECT_THAT(run({"--prefer", "./libs,system"}), Loads(local));
-  EXPECT_THAT(run({"--set", "rocm.cross-major=yes", "--set", kName + ".use=libs/" + kName}), Loads(local));
-  EXPECT_THAT(gpuaudit({"run", "--log", "info", "python", "open", kName}), WarnsOnce({"(pypi 12.4.127)"}));
+  EXPECT_THAT(run({"--set", "rocm.cross-major=yes", "--set", kName + ".use=libs/" + kName}),
+              Loads(local));
+  EXPECT_THAT(gpuaudit({"run", "--log", "info", "python", "open", kName}),
+              WarnsOnce({"(pypi 12.4.127)"}));
 }
 
 TEST_F(Command, RunEndsAsAShellWould) {
   machine.write("/home/user/plain", "");
   EXPECT_EQ(gpuaudit({"run", "--", "python", "open", "libabsent.so"}).status, 1);
   EXPECT_EQ(gpuaudit({"run", "--", "./plain"}).status, 126);
-  EXPECT_EQ(gpuaudit({"run", "--", "absent"}), (Output{127, "", "gpuaudit: absent: command not found\n"}));
+  EXPECT_EQ(gpuaudit({"run", "--", "absent"}),
+            (Output{127, "", "gpuaudit: absent: command not found\n"}));
 }
 
 TEST_F(Command, RunAndCheckRefuseABadPolicy) {
@@ -61,10 +68,12 @@ TEST_F(Command, FindsTheModuleThroughLinksAndInAPrefix) {
   machine.link("/usr/bin/gpuaudit", kCommand);
   EXPECT_THAT(machine.run({"gpuaudit", "path"}), Prints(kModule + "\n"));
   machine.place("/prefix/bin/gpuaudit", kBuild / "gpuaudit");
-  EXPECT_THAT(machine.run({"/prefix/bin/gpuaudit", "path"}), Refuses("/prefix/lib/libgpuaudit.so is missing"));
+  EXPECT_THAT(machine.run({"/prefix/bin/gpuaudit", "path"}),
+              Refuses("/prefix/lib/libgpuaudit.so is missing"));
   machine.place("/prefix/lib/libgpuaudit.so", kBuild / "libgpuaudit.so");
   machine.has_proc = false;
-  EXPECT_THAT(machine.run({"/prefix/bin/gpuaudit", "path"}), Prints("/prefix/lib/libgpuaudit.so\n"));
+  EXPECT_THAT(machine.run({"/prefix/bin/gpuaudit", "path"}),
+              Prints("/prefix/lib/libgpuaudit.so\n"));
 }
 
 TEST_F(Command, ExplainsItsUsage) {
@@ -78,42 +87,57 @@ TEST_F(Command, ExplainsItsUsage) {
 
 TEST(CommandInAShell, RunPassesEveryWordOnAsItIs) {
   Machine machine = Machine::with_real_programs().without_gpuaudit();
-  EXPECT_THAT(machine.run({kCommand, "run", "env", "printf", "%s|", "[a,b]", "", "--help", "--", "--log"}), Prints("[a,b]||--help|--|--log|"));
+  EXPECT_THAT(
+      machine.run({kCommand, "run", "env", "printf", "%s|", "[a,b]", "", "--help", "--", "--log"}),
+      Prints("[a,b]||--help|--|--log|"));
 }
 
 TEST(CommandInAShell, EnvKeepsOddPathsAsText) {
   Machine machine = Machine::with_real_programs().without_gpuaudit();
   const std::string odd = "/it's a $(touch x) `id` dir";
-  for (const char* file : {"gpuaudit", "libgpuaudit.so"}) machine.place(odd + "/" + file, kBuild / file);
+  for (const char* file : {"gpuaudit", "libgpuaudit.so"})
+    machine.place(odd + "/" + file, kBuild / file);
   machine.write(odd + "/my.conf", "");
   machine.working_directory = odd;
 
-  EXPECT_THAT(machine.shell(R"sh(eval "$(./gpuaudit env --policy my.conf)"; printenv LD_AUDIT GPUAUDIT_POLICY)sh"),
-              Prints(odd + "/libgpuaudit.so\n" + odd + "/my.conf\n"));
+  EXPECT_THAT(
+      machine.shell(
+          R"sh(eval "$(./gpuaudit env --policy my.conf)"; printenv LD_AUDIT GPUAUDIT_POLICY)sh"),
+      Prints(odd + "/libgpuaudit.so\n" + odd + "/my.conf\n"));
 }
 
 TEST(CommandInAShell, EnvAppliedTwiceChangesNothingAndKeepsAnotherAuditor) {
   Machine machine = Machine::with_real_programs();
-  machine.library("/other.so", Lib("other.so").code("unsigned la_version(unsigned v) { return v; }"));
+  machine.library("/other.so",
+                  Lib("other.so").code("unsigned la_version(unsigned v) { return v; }"));
   machine.write("/my.conf", "");
   machine.set_env("LD_AUDIT", "/other.so").set_env("APPTAINER_BIND", "/data");
-  std::string apply = "eval \"$(" + kCommand + " env --policy /my.conf --set rocm.cross-major=yes --prefer system)\"; ";
+  std::string apply = "eval \"$(" + kCommand +
+                      " env --policy /my.conf --set rocm.cross-major=yes --prefer system)\"; ";
 
   Output once = machine.shell(apply + "env | sort");
   EXPECT_EQ(machine.shell(apply + apply + "env | sort"), once);
-  EXPECT_THAT(once.out, AllOf(HasSubstr("\nLD_AUDIT=/other.so:" + kModule + "\n"), HasSubstr("\nAPPTAINER_BIND=/data," + kModule)));
+  EXPECT_THAT(once.out, AllOf(HasSubstr("\nLD_AUDIT=/other.so:" + kModule + "\n"),
+                              HasSubstr("\nAPPTAINER_BIND=/data," + kModule)));
 }
 
 TEST_F(Command, EnvUsesSingularitysNamesOnlyWhereItIsAlone) {
   machine.write("/usr/bin/singularity", "");
-  EXPECT_THAT(gpuaudit({"env"}).out, AllOf(HasSubstr("SINGULARITYENV_LD_AUDIT="), HasSubstr("SINGULARITY_BIND="), Not(HasSubstr("APPTAINER"))));
+  EXPECT_THAT(gpuaudit({"env"}).out,
+              AllOf(HasSubstr("SINGULARITYENV_LD_AUDIT="), HasSubstr("SINGULARITY_BIND="),
+                    Not(HasSubstr("APPTAINER"))));
   machine.write("/usr/bin/apptainer", "");
-  EXPECT_THAT(gpuaudit({"env"}).out, AllOf(HasSubstr("APPTAINERENV_LD_AUDIT="), Not(HasSubstr("SINGULARITY"))));
+  EXPECT_THAT(gpuaudit({"env"}).out,
+              AllOf(HasSubstr("APPTAINERENV_LD_AUDIT="), Not(HasSubstr("SINGULARITY"))));
 }
 
 TEST_F(Command, APathThatLdAuditCannotHoldIsRefusedWithTheReason) {
-  for (const auto& [directory, reason] : std::map<std::string, std::string>{{"/a:b", "colon"}, {"/$LIB", "would expand"}, {"/" + std::string(250, 'x'), "254 bytes"}}) {
-    for (const char* file : {"gpuaudit", "libgpuaudit.so"}) machine.place(directory + "/" + file, kBuild / file);
+  for (const auto& [directory, reason] :
+       std::map<std::string, std::string>{{"/a:b", "colon"},
+                                          {"/$LIB", "would expand"},
+                                          {"/" + std::string(250, 'x'), "254 bytes"}}) {
+    for (const char* file : {"gpuaudit", "libgpuaudit.so"})
+      machine.place(directory + "/" + file, kBuild / file);
     EXPECT_THAT(machine.run({directory + "/gpuaudit", "env"}), Refuses(reason));
   }
 }

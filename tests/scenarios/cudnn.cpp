@@ -47,8 +47,10 @@ TEST_F(Cudnn, TakesASubLibraryOfItsOwnReleaseFromElsewhere) {
 }
 
 TEST_F(Cudnn, NeverAnswersAProbeWithAnotherVersion) {
-  Output output = machine.probe({"open", "libcudnn.so.9", "try", "libcudnn_ops.so.9.10.2", "try", "libcudnn_ops.so.9.1"});
-  EXPECT_THAT(loaded_files(output), AllOf(testing::Contains(cudnn.path), Not(testing::Contains(ops.path))));
+  Output output = machine.probe(
+      {"open", "libcudnn.so.9", "try", "libcudnn_ops.so.9.10.2", "try", "libcudnn_ops.so.9.1"});
+  EXPECT_THAT(loaded_files(output),
+              AllOf(testing::Contains(cudnn.path), Not(testing::Contains(ops.path))));
 }
 
 TEST_F(Cudnn, TwoMajorsAreBoundSeparately) {

@@ -17,7 +17,9 @@ inline nlohmann::json diagnose(const Machine& machine, const Words& options = {}
 MATCHER_P3(HasFinding, id, mended, parts, "") {
   return std::ranges::any_of(arg["findings"], [&](const nlohmann::json& finding) {
     return finding["id"] == id && finding["mended"] == mended &&
-           std::ranges::all_of(parts, [&](const std::string& part) { return finding.dump().find(part) != std::string::npos; });
+           std::ranges::all_of(parts, [&](const std::string& part) {
+             return finding.dump().find(part) != std::string::npos;
+           });
   });
 }
 
@@ -38,7 +40,8 @@ inline void expect_problem(const Machine& machine, const std::string& id, const 
 inline void expect_healthy(const Machine& machine) {
   nlohmann::json report = diagnose(machine.without_gpuaudit());
   EXPECT_EQ(report["status"], 0);
-  for (const nlohmann::json& finding : report["findings"]) EXPECT_EQ(finding["severity"], "note") << finding;
+  for (const nlohmann::json& finding : report["findings"])
+    EXPECT_EQ(finding["severity"], "note") << finding;
 }
 
 }  // namespace test

@@ -14,8 +14,12 @@ struct Doctor : testing::Test {
 
 TEST_F(Doctor, FindsNothingInAHealthyEnvironment) {
   machine.wheel("cuda_runtime", "12.4.127").add("libcudart.so.12");
-  machine.package("torch").add(Lib("_C" + kModuleSuffix).needs("libcudart.so.12").needs(kCuda).rpath("$ORIGIN/../../nvidia/cuda_runtime/lib"));
-  machine.package("vision").add(Lib("_C" + kModuleSuffix).needs("libcudart.so.12").needs("libc10.so"));
+  machine.package("torch").add(Lib("_C" + kModuleSuffix)
+                                   .needs("libcudart.so.12")
+                                   .needs(kCuda)
+                                   .rpath("$ORIGIN/../../nvidia/cuda_runtime/lib"));
+  machine.package("vision").add(
+      Lib("_C" + kModuleSuffix).needs("libcudart.so.12").needs("libc10.so"));
   machine.package("torch").add("libc10.so");
   machine.toolkit("12.1").add("libcudart.so.12");
   expect_healthy(machine);
@@ -31,14 +35,17 @@ TEST_F(Doctor, FindsNothingInAHealthyEnvironment) {
 
 TEST_F(Doctor, NamesWheelsThatTorchsRpathMisses) {
   Library cudnn = machine.wheel("cudnn", "9.1.0.70").add("libcudnn.so.9");
-  machine.package("torch", "2.5.1", "/venv/lib64/python3.11/site-packages").add(Lib("libtorch_cuda.so").needs("libcudnn.so.9").rpath("$ORIGIN/../../nvidia/cudnn/lib"));
+  machine.package("torch", "2.5.1", "/venv/lib64/python3.11/site-packages")
+      .add(Lib("libtorch_cuda.so").needs("libcudnn.so.9").rpath("$ORIGIN/../../nvidia/cudnn/lib"));
   expect_mended(machine, "missing-library", {"libtorch_cuda.so", cudnn.path});
 }
 
 TEST_F(Doctor, NamesWheelsThatEachHaveARootOfTheirOwn) {
   Library nvjitlink = machine.wheel("nvjitlink", "12.4.127", "/deps/a").add("libnvJitLink.so.12");
-  machine.wheel("cusparse", "12.3.1.170", "/deps/b").add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12"));
-  expect_mended(machine.set_env("PYTHONPATH", "/deps/a:/deps/b"), "missing-library", {nvjitlink.path});
+  machine.wheel("cusparse", "12.3.1.170", "/deps/b")
+      .add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12"));
+  expect_mended(machine.set_env("PYTHONPATH", "/deps/a:/deps/b"), "missing-library",
+                {nvjitlink.path});
 }
 
 TEST_F(Doctor, WarnsOfWheelsThatNothingLeadsTo) {
@@ -49,15 +56,22 @@ TEST_F(Doctor, WarnsOfWheelsThatNothingLeadsTo) {
 TEST_F(Doctor, NamesAShadowedLibraryAndTheSymbolThatItLacks) {
   const std::string symbol = "__nvJitLinkComplete_12_4@libnvJitLink.so.12";
   machine.wheel("nvjitlink", "12.4.127").add(Lib("libnvJitLink.so.12").exports({symbol}));
-  machine.wheel("cusparse", "12.3.1.170").add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12", {symbol}).runpath("$ORIGIN/../../nvjitlink/lib"));
-  machine.set_env(kLlp, machine.toolkit("12.1").add(Lib("libnvJitLink.so.12").exports({"old@libnvJitLink.so.12"})).directory());
+  machine.wheel("cusparse", "12.3.1.170")
+      .add(Lib("libcusparse.so.12")
+               .needs("libnvJitLink.so.12", {symbol})
+               .runpath("$ORIGIN/../../nvjitlink/lib"));
+  machine.set_env(kLlp, machine.toolkit("12.1")
+                            .add(Lib("libnvJitLink.so.12").exports({"old@libnvJitLink.so.12"}))
+                            .directory());
   expect_mended(machine, "undefined-symbol", {"__nvJitLinkComplete_12_4", "12.1.105"});
   expect_mended(machine, "shadowed-family", {"LD_LIBRARY_PATH", "12.4.127"});
 }
 
 TEST_F(Doctor, NamesAWheelThatADebShadows) {
   machine.wheel("nvshmem", "3.3.20").add("libnvshmem_host.so.3");
-  machine.ldconfig({machine.folder(kSystemLib + "/nvshmem/12", "3.2.5").add("libnvshmem_host.so.3").directory()});
+  machine.ldconfig({machine.folder(kSystemLib + "/nvshmem/12", "3.2.5")
+                        .add("libnvshmem_host.so.3")
+                        .directory()});
   machine.package("ext").add(Lib("libext.so").needs("libnvshmem_host.so.3"));
   expect_mended(machine, "shadowed-family", {"ld.so.cache", "3.2.5"});
 }
@@ -76,7 +90,8 @@ TEST_F(Doctor, NamesCudnnPartsFromAnotherRelease) {
 TEST_F(Doctor, NamesAMissingLibraryAndTheWheelThatHasIt) {
   machine.toolkit("13.0").add("libcublas.so.13");
   machine.package("ext").add(Lib("libext.so").needs("libcublas.so.12"));
-  expect_problem(machine, "missing-library", {"libcublas.so.13", "python -m pip install nvidia-cublas-cu12"});
+  expect_problem(machine, "missing-library",
+                 {"libcublas.so.13", "python -m pip install nvidia-cublas-cu12"});
 }
 
 TEST_F(Doctor, TakesAMissingAddOnForOptional) {
@@ -86,31 +101,41 @@ TEST_F(Doctor, TakesAMissingAddOnForOptional) {
 
 TEST_F(Doctor, NamesAnUndefinedSymbolAnywhereInTheGraphDemangled) {
   machine.wheel("cuda_runtime", "12.4.127").add("libcudart.so.12");
-  machine.package("torch").add(Lib("libc10.so").needs("libcudart.so.12").rpath("$ORIGIN/../../nvidia/cuda_runtime/lib"));
-  machine.package("flash").add(Lib("_C" + kModuleSuffix).needs("libcudart.so.12").needs("libc10.so", {"_ZN3c104cuda9SetDeviceEi"}));
+  machine.package("torch").add(
+      Lib("libc10.so").needs("libcudart.so.12").rpath("$ORIGIN/../../nvidia/cuda_runtime/lib"));
+  machine.package("flash").add(Lib("_C" + kModuleSuffix)
+                                   .needs("libcudart.so.12")
+                                   .needs("libc10.so", {"_ZN3c104cuda9SetDeviceEi"}));
   expect_problem(machine, "undefined-symbol", {"c10::cuda::SetDevice(int)", "flash/lib/_C"});
 }
 
 TEST_F(Doctor, NamesAMissingSymbolVersion) {
-  machine.wheel("cuda_runtime", "12.4.127").add(Lib("libcudart.so.12").needs("libc.so.6", {"future@GLIBC_2.99"}));
+  machine.wheel("cuda_runtime", "12.4.127")
+      .add(Lib("libcudart.so.12").needs("libc.so.6", {"future@GLIBC_2.99"}));
   expect_problem(machine, "missing-version", {"GLIBC_2.99"});
 }
 
 TEST_F(Doctor, SaysWhichOfTwoWheelsOwnsTheFileAndHowToRepairIt) {
   Library nccl = machine.wheel("nccl", "2.28.9", kSite, 13).add("libnccl.so.2");
-  machine.write(kSite + "/nvidia_nccl_cu12-2.27.5.dist-info/RECORD", "nvidia/nccl/lib/libnccl.so.2,sha256=a,1\n");
+  machine.write(kSite + "/nvidia_nccl_cu12-2.27.5.dist-info/RECORD",
+                "nvidia/nccl/lib/libnccl.so.2,sha256=a,1\n");
   machine.write(kSite + "/nvidia_nccl_cu13-2.28.9.dist-info/RECORD",
-                "nvidia/nccl/lib/libnccl.so.2,sha256=b," + std::to_string(fs::file_size(machine.outside(nccl.path))) + "\n");
-  machine.package("torch", "2.9.0+cu128").add(Lib("libtorch_cuda.so").needs("libnccl.so.2").rpath("$ORIGIN/../../nvidia/nccl/lib"));
-  expect_problem(machine, "overwritten-wheel",
-                 {"on disk is that of nvidia-nccl-cu13 2.28.9", "uninstall -y nvidia-nccl-cu12 nvidia-nccl-cu13", "--no-deps nvidia-nccl-cu12==2.27.5"});
+                "nvidia/nccl/lib/libnccl.so.2,sha256=b," +
+                    std::to_string(fs::file_size(machine.outside(nccl.path))) + "\n");
+  machine.package("torch", "2.9.0+cu128")
+      .add(Lib("libtorch_cuda.so").needs("libnccl.so.2").rpath("$ORIGIN/../../nvidia/nccl/lib"));
+  expect_problem(
+      machine, "overwritten-wheel",
+      {"on disk is that of nvidia-nccl-cu13 2.28.9",
+       "uninstall -y nvidia-nccl-cu12 nvidia-nccl-cu13", "--no-deps nvidia-nccl-cu12==2.27.5"});
 }
 
 TEST_F(Doctor, WarnsThatASitesNcclIsOverridden) {
   machine.wheel("nccl", "2.20.5").add("libnccl.so.2");
   machine.package("torch").add(Lib("libtorch_cuda.so").needs("libnccl.so.2"));
   machine.set_env(kLlp, machine.folder("/site", "2.22.3").add("libnccl.so.2").directory());
-  EXPECT_THAT(diagnose(machine), HasFinding("site-library-overridden", false, Words{"nccl.prefer=loader"}));
+  EXPECT_THAT(diagnose(machine),
+              HasFinding("site-library-overridden", false, Words{"nccl.prefer=loader"}));
 }
 
 TEST_F(Doctor, NamesADriverThatNeitherTheLoaderNorLdconfigKnows) {
@@ -126,7 +151,8 @@ TEST_F(Doctor, NamesADriverThatNeitherTheLoaderNorLdconfigKnows) {
 TEST_F(Doctor, NamesAStubAnEmptyOrAMismatchedDriver) {
   machine.kernel_module("535.104.05", "NVIDIA GeForce RTX 4090");
   machine.library("/stubs/" + kCuda, Lib(kCuda));
-  expect_problem(machine.with_env(kLlp, "/stubs"), "stub-driver", {"/stubs/libcuda.so.1", "find /"});
+  expect_problem(machine.with_env(kLlp, "/stubs"), "stub-driver",
+                 {"/stubs/libcuda.so.1", "find /"});
   expect_problem(machine, "driver-not-found", {});
 
   machine.driver("/usr/lib64-nvidia", "535.104.05");
@@ -136,7 +162,8 @@ TEST_F(Doctor, NamesAStubAnEmptyOrAMismatchedDriver) {
   machine.driver("/new/compat", "550.54.15");
   expect_mended(machine.with_env(kLlp, "/stubs"), "stub-driver", {"a stub"});
   expect_mended(machine.with_env(kLlp, "/empty"), "damaged-driver", {"an empty file"});
-  expect_mended(machine.with_env(kLlp, "/other"), "mismatched-driver", {"does not match the kernel module, 535.104.05"});
+  expect_mended(machine.with_env(kLlp, "/other"), "mismatched-driver",
+                {"does not match the kernel module, 535.104.05"});
   expect_mended(machine.with_env(kLlp, "/old/compat"), "mismatched-driver", {"error 803"});
   expect_mended(machine.with_env(kLlp, "/new/compat"), "mismatched-driver", {"error 804"});
 }
@@ -157,7 +184,8 @@ TEST_F(Doctor, NamesADriverTooOldForTheWheels) {
 }
 
 TEST_F(Doctor, WarnsOfAnOldLoaderButNotOfOneWithTheBackport) {
-  EXPECT_THAT(diagnose(Machine(glibc("2.31"))), HasFinding("old-loader", false, Words{"LD_BIND_NOW"}));
+  EXPECT_THAT(diagnose(Machine(glibc("2.31"))),
+              HasFinding("old-loader", false, Words{"LD_BIND_NOW"}));
   expect_healthy(Machine(glibc("2.28")));
 }
 
@@ -191,11 +219,13 @@ TEST_F(RocmDoctor, NamesTheBundledHsaOnWsl) {
 }
 
 TEST_F(RocmDoctor, NamesAnOldLibstdcxx) {
-  machine.rocm("6.3.0").add(Lib("libamdhip64.so.6").needs("libstdc++.so.6", {"newer@GLIBCXX_3.4.30"}));
+  machine.rocm("6.3.0").add(
+      Lib("libamdhip64.so.6").needs("libstdc++.so.6", {"newer@GLIBCXX_3.4.30"}));
   machine.program("/usr/bin/python3.11", Lib("python").rpath("/conda/lib"));
   machine.folder("/conda/lib").add(Lib("libstdc++.so.6").exports({"older@GLIBCXX_3.4.29"}));
   expect_problem(machine, "old-libstdcxx", {"GLIBCXX_3.4.30", "conda install"});
-  machine.folder(kSystemLib).add(Lib("libstdc++.so.6").exports({"older@GLIBCXX_3.4.29", "newer@GLIBCXX_3.4.30"}));
+  machine.folder(kSystemLib)
+      .add(Lib("libstdc++.so.6").exports({"older@GLIBCXX_3.4.29", "newer@GLIBCXX_3.4.30"}));
   expect_mended(machine, "old-libstdcxx", {"/conda/lib/libstdc++.so.6"});
 }
 

@@ -4,7 +4,8 @@
 namespace test {
 namespace {
 
-const std::string kCuda = "libcuda.so.1", kNvml = "libnvidia-ml.so.1", kJit = "libnvidia-ptxjitcompiler.so.1";
+const std::string kCuda = "libcuda.so.1", kNvml = "libnvidia-ml.so.1",
+                  kJit = "libnvidia-ptxjitcompiler.so.1";
 
 TEST(Driver, IsFoundOnNoSearchPathUnderBothItsNames) {
   Machine machine;
@@ -13,14 +14,18 @@ TEST(Driver, IsFoundOnNoSearchPathUnderBothItsNames) {
   Library linked = machine.package("ext").add(Lib("libext.so").needs("libcuda.so"));
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen(kCuda), Fails("cannot open"));
-  EXPECT_THAT(machine.probe({"open", "libcuda.so", "open", kCuda, "open", kNvml}), AllOf(Loads(cuda, nvml), IsQuiet()));
-  EXPECT_THAT(machine.probe({"open", kCuda, "open", "libcuda.so", "open", linked.path, "open", "libnvidia-ml.so"}), Loads(cuda, nvml));
+  EXPECT_THAT(machine.probe({"open", "libcuda.so", "open", kCuda, "open", kNvml}),
+              AllOf(Loads(cuda, nvml), IsQuiet()));
+  EXPECT_THAT(machine.probe({"open", kCuda, "open", "libcuda.so", "open", linked.path, "open",
+                             "libnvidia-ml.so"}),
+              Loads(cuda, nvml));
 }
 
 TEST(Driver, IsFoundInEveryKnownDirectory) {
-  for (const std::string& directory : Words{"/usr/local/nvidia/lib64", "/.singularity.d/libs", "/run/opengl-driver/lib", "/usr/lib64",
-                                            kSystemLib + "/nvidia/current", kSystemLib + "/nvidia/tesla-470", kSystemLib + "/tegra",
-                                            "/run/nvidia/driver" + kSystemLib, "/var/lib/nvidia/lib64"}) {
+  for (const std::string& directory :
+       Words{"/usr/local/nvidia/lib64", "/.singularity.d/libs", "/run/opengl-driver/lib",
+             "/usr/lib64", kSystemLib + "/nvidia/current", kSystemLib + "/nvidia/tesla-470",
+             kSystemLib + "/tegra", "/run/nvidia/driver" + kSystemLib, "/var/lib/nvidia/lib64"}) {
     Machine machine;
     Library cuda = machine.driver(directory, "");
     machine.program("/app", Lib("app").needs(kCuda));
@@ -45,7 +50,8 @@ TEST(Driver, WinsOverAStubThatComesFirst) {
 
   Library real = machine.driver(kSystemLib, "535.104.05");
   EXPECT_THAT(machine.without_gpuaudit().dlopen(kCuda), Loads(stub));
-  for (const std::string& name : Words{kCuda, "libcuda.so", stub.path}) EXPECT_THAT(machine.dlopen(name), Loads(real));
+  for (const std::string& name : Words{kCuda, "libcuda.so", stub.path})
+    EXPECT_THAT(machine.dlopen(name), Loads(real));
 }
 
 TEST(Driver, WinsOverAnEmptyFileInTheImage) {
@@ -86,7 +92,8 @@ TEST(Driver, WithoutAVersionInItsNameIsToldByAStringInIt) {
   Machine machine;
   auto plain = [&](const std::string& directory, const std::string& version) {
     return machine.folder(directory).add(Lib(kCuda).talks_to_kernel().code(
-        "const char path[] = \"/usr/share/nvidia/nvidia-application-profiles-" + version + "-rc\";"));
+        "const char path[] = \"/usr/share/nvidia/nvidia-application-profiles-" + version +
+        "-rc\";"));
   };
   Library stale = plain(kSystemLib, "525.147.05");
   Library bound = plain("/.singularity.d/libs", "535.104.05");
@@ -100,14 +107,16 @@ struct CompatDriver : testing::Test {
   Machine machine;
   Library host, host_nvml, compat, compat_jit;
 
-  void install(const std::string& kernel, const std::string& gpu, const std::string& version, const std::string& branches) {
+  void install(const std::string& kernel, const std::string& gpu, const std::string& version,
+               const std::string& branches) {
     machine.kernel_module(kernel, gpu);
     host = machine.driver(kSystemLib, kernel);
     host_nvml = machine.driver(kSystemLib, kernel, kNvml);
     machine.driver(kSystemLib, kernel, kJit);
     Lib cuda = Lib(kCuda).talks_to_kernel();
     if (!branches.empty()) {
-      cuda.code(R"(asm(".section .note.cuda.fwd_compatibility,\"a\"; .asciz \"{\\\"driver\\\":[)" + branches + R"(]}\"; .text");)");
+      cuda.code(R"(asm(".section .note.cuda.fwd_compatibility,\"a\"; .asciz \"{\\\"driver\\\":[)" +
+                branches + R"(]}\"; .text");)");
     }
     compat = machine.folder("/usr/local/cuda-13.0/compat", version).add(cuda);
     compat_jit = machine.driver(compat.directory(), version, kJit);
@@ -165,7 +174,9 @@ TEST_F(CompatDriver, OnAnUnknownGpuIsLeftToTheLoaderUnlessAskedFor) {
   install("535.104.05", "NVIDIA RTX A6000", "580.82.07", "535,570");
   machine.wheel("cuda_runtime", "13.0.96", kSite, 13).add("libcudart.so.13");
   EXPECT_THAT(load_driver(), Loads(host));
-  EXPECT_THAT(machine.with_env("GPUAUDIT_SET", "driver.compat=yes").probe({"open", kCuda, "open", kNvml}), Loads(compat, host_nvml));
+  EXPECT_THAT(
+      machine.with_env("GPUAUDIT_SET", "driver.compat=yes").probe({"open", kCuda, "open", kNvml}),
+      Loads(compat, host_nvml));
   machine.ldconfig({compat.directory()});
   EXPECT_THAT(load_driver(), Loads(compat));
 }

@@ -1,5 +1,5 @@
-// The same built module and shim on each glibc, and the aarch64 build under qemu. This is also where
-// the harm that glibc does under any audit module is shown, with an empty one, and cured.
+// The same built module and shim on each glibc, and the aarch64 build under qemu. This is also
+// where the harm that glibc does under any audit module is shown, with an empty one, and cured.
 #include "tests/support/machine.h"
 
 namespace test {
@@ -11,13 +11,17 @@ struct Everywhere : testing::TestWithParam<std::string> {
   static bool is(const Words& versions) { return std::ranges::count(versions, GetParam()) > 0; }
 
   Machine under_an_empty_module() const {
-    machine.library("/empty.so", Lib("empty.so").code("unsigned la_version(unsigned v) { return v < 2 ? v : 2; }"));
+    machine.library(
+        "/empty.so",
+        Lib("empty.so").code("unsigned la_version(unsigned v) { return v < 2 ? v : 2; }"));
     return machine.with_env("LD_AUDIT", "/empty.so");
   }
 
   static Lib with_static_tls(const std::string& name, int bytes, int alignment = 16) {
-    return Lib(name).code("static __thread char block[" + std::to_string(bytes) + "] __attribute__((tls_model(\"initial-exec\"), aligned(" +
-                          std::to_string(alignment) + "))); int touch(void) { return ++block[0]; }");
+    return Lib(name).code("static __thread char block[" + std::to_string(bytes) +
+                          "] __attribute__((tls_model(\"initial-exec\"), aligned(" +
+                          std::to_string(alignment) +
+                          "))); int touch(void) { return ++block[0]; }");
   }
 };
 
@@ -26,9 +30,12 @@ struct EveryNative : Everywhere {};
 
 TEST_P(Everywhere, AWheelWinsOverAToolkitAndBringsItsFamily) {
   Install wheel = machine.wheel("cublas", "12.4.5.8"), toolkit = machine.toolkit("12.1");
-  Lib cublas = Lib("libcublas.so.12").needs("libcublasLt.so.12", {"lt@libcublasLt.so.12"}).runpath("$ORIGIN");
+  Lib cublas = Lib("libcublas.so.12")
+                   .needs("libcublasLt.so.12", {"lt@libcublasLt.so.12"})
+                   .runpath("$ORIGIN");
   Lib lt = Lib("libcublasLt.so.12").exports({"lt@libcublasLt.so.12"});
-  Library fresh = wheel.add(cublas), fresh_lt = wheel.add(lt), stale = toolkit.add(cublas), stale_lt = toolkit.add(lt);
+  Library fresh = wheel.add(cublas), fresh_lt = wheel.add(lt), stale = toolkit.add(cublas),
+          stale_lt = toolkit.add(lt);
   machine.set_env(kLlp, toolkit.directory());
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen("libcublas.so.12"), Loads(stale, stale_lt));
@@ -46,7 +53,8 @@ TEST_P(Everywhere, AProgramGetsTheDriverAtItsStart) {
 TEST_P(Everywhere, ASecondNameWithSymbolVersionsGetsTheLoadedLibrary) {
   Lib hip = Lib("libamdhip64.so.6").exports({"hipMalloc@hip_4.2"});
   Library system = machine.rocm("6.3.0").add(hip), bundled = machine.rocm_bundle("6.0").add(hip);
-  Library torch = machine.rocm_bundle("6.0").add(Lib("libtorch_hip.so").needs("libamdhip64.so", {"hipMalloc@hip_4.2"}).rpath("$ORIGIN"));
+  Library torch = machine.rocm_bundle("6.0").add(
+      Lib("libtorch_hip.so").needs("libamdhip64.so", {"hipMalloc@hip_4.2"}).rpath("$ORIGIN"));
   Words steps{"open", system.path, "open", torch.path};
 
   EXPECT_THAT(machine.without_gpuaudit().probe(steps), Loads(system, bundled));
@@ -56,7 +64,8 @@ TEST_P(Everywhere, ASecondNameWithSymbolVersionsGetsTheLoadedLibrary) {
 TEST_P(Everywhere, ADenialIsACleanFailure) {
   machine.folder(machine.libc().directory).add("libnccl.so.2");
   machine.policy("[nccl]\ndeny = yes");
-  EXPECT_THAT(machine.dlopen("libnccl.so.2"), AllOf(Fails("libnccl.so.2 is denied by"), testing::Field(&Output::status, 1)));
+  EXPECT_THAT(machine.dlopen("libnccl.so.2"),
+              AllOf(Fails("libnccl.so.2 is denied by"), testing::Field(&Output::status, 1)));
 }
 
 TEST_P(Everywhere, TheDefaultDirectoriesArePredicted) {
@@ -66,7 +75,8 @@ TEST_P(Everywhere, TheDefaultDirectoriesArePredicted) {
 }
 
 TEST_P(Everywhere, AnExecutableStackIsUnfitOnlyWhereItIsRefused) {
-  Library wheel = machine.wheel("cuda_runtime", "12.4.127").add(Lib("libcudart.so.12").flag("-Wl,-z,execstack"));
+  Library wheel = machine.wheel("cuda_runtime", "12.4.127")
+                      .add(Lib("libcudart.so.12").flag("-Wl,-z,execstack"));
   Library system = machine.toolkit("12.1").add("libcudart.so.12");
   EXPECT_THAT(machine.dlopen("libcudart.so.12"), Loads(is({"2.41"}) ? system : wheel));
 }
@@ -83,7 +93,8 @@ TEST_P(Everywhere, WithoutAFreeDescriptorTheNamePassesThrough) {
       puts(dlopen("libcudart.so.12", RTLD_NOW) ? "loaded" : "failed");
       close(31);
       puts(dlopen("libcudart.so.12", RTLD_NOW) ? "loaded" : "failed");
-    })", {"-ldl"});
+    })",
+                    {"-ldl"});
   EXPECT_THAT(machine.probe({}), Prints("failed\nloaded\n"));
 }
 
@@ -94,7 +105,10 @@ TEST_P(Everywhere, DtvThatOutgrewItsFirstSizeCanGrowAgain) {
   for (int i = 0; i < 80; i++) {
     std::string name = "libtls" + std::to_string(i) + ".so";
     machine.library(machine.libc().directory + "/" + name, with_tls);
-    if (i < 30) program.flag("-Wl,--no-as-needed").flag("-L" + machine.outside(machine.libc().directory).string()).flag("-l:" + name);
+    if (i < 30)
+      program.flag("-Wl,--no-as-needed")
+          .flag("-L" + machine.outside(machine.libc().directory).string())
+          .flag("-l:" + name);
     if (i >= 30) steps = steps + Words{"open", name, "call", "touch"};
   }
   machine.program("/app", program);
@@ -109,26 +123,32 @@ TEST_P(Everywhere, DtvThatOutgrewItsFirstSizeCanGrowAgain) {
 
 TEST_P(EveryNative, StaticTlsThatGrowsLibraryByLibraryFits) {
   Install lib = machine.folder(machine.libc().directory);
-  Library small = lib.add(with_static_tls("libsmall.so", 2600)), large = lib.add(with_static_tls("liblarge.so", 800000));
+  Library small = lib.add(with_static_tls("libsmall.so", 2600)),
+          large = lib.add(with_static_tls("liblarge.so", 800000));
   machine.driver("/usr/lib64-nvidia", "535.104.05");
   machine.program("/app", Lib("app").needs("libsmall.so").needs("liblarge.so"));
 
-  EXPECT_THAT(under_an_empty_module().probe({}), Fails("cannot allocate memory in static TLS block"));
+  EXPECT_THAT(under_an_empty_module().probe({}),
+              Fails("cannot allocate memory in static TLS block"));
   EXPECT_THAT(machine.probe({}), AllOf(Loads(small, large), IsQuiet()));
   // 2.17 has no tunable for it, and there the program runs without the module.
   EXPECT_EQ(machine.dlopen("libcuda.so.1").status, is({"2.17"}) ? 1 : 0);
 }
 
 TEST_P(EveryNative, StaticTlsThatOnlyTheProgramReachesDirectlyFits) {
-  Library lib = machine.library("/lib/libtls.so", Lib("/lib/libtls.so").code("__thread char shared_block[8000];"));
-  machine.c_program("/app", "extern __thread char shared_block[]; int main(void) { return shared_block[0]; }",
-                    {build_library(machine.libc().compiler, Lib(lib.path).code("__thread char shared_block[8000];"))});
+  Library lib = machine.library("/lib/libtls.so",
+                                Lib("/lib/libtls.so").code("__thread char shared_block[8000];"));
+  machine.c_program(
+      "/app", "extern __thread char shared_block[]; int main(void) { return shared_block[0]; }",
+      {build_library(machine.libc().compiler,
+                     Lib(lib.path).code("__thread char shared_block[8000];"))});
   EXPECT_THAT(under_an_empty_module().run({"/app"}), Fails("static TLS"));
   EXPECT_THAT(machine.run({"/app"}), Prints(""));
 }
 
 TEST_P(EveryNative, StaticTlsWithAWideAlignmentFits) {
-  machine.set_env("LD_PRELOAD", machine.folder("/opt").add(with_static_tls("libwide.so", 64, 4096)).path);
+  machine.set_env("LD_PRELOAD",
+                  machine.folder("/opt").add(with_static_tls("libwide.so", 64, 4096)).path);
   EXPECT_THAT(under_an_empty_module().probe({}), Fails("static TLS"));
   EXPECT_EQ(machine.probe({}), machine.without_gpuaudit().probe({}));
 }
@@ -136,7 +156,8 @@ TEST_P(EveryNative, StaticTlsWithAWideAlignmentFits) {
 TEST_P(EveryNative, ThePythonRelaunchAnswersLdconfigAndLeavesNoTrace) {
   machine.driver("/usr/lib64-nvidia", "535.104.05");
   // Stands in for the shell, which these machines lack.
-  machine.c_program("/bin/sh", "int main(int count, char** words) { return printf(\"%s\", words[5]) < 0; }");
+  machine.c_program("/bin/sh",
+                    "int main(int count, char** words) { return printf(\"%s\", words[5]) < 0; }");
   machine.c_program("/usr/bin/python3.11", R"(
     #include <spawn.h>
     #include <stdio.h>
@@ -150,10 +171,13 @@ TEST_P(EveryNative, ThePythonRelaunchAnswersLdconfigAndLeavesNoTrace) {
       wait(0);
       execv("/sbin/ldconfig", ldconfig);
     })");
-  std::string lines = "\tlibcuda.so.1 (libc6,x86-64) => /usr/lib64-nvidia/libcuda.so.1\n\tlibcuda.so (libc6,x86-64) => /opt/gpuaudit/link/libcuda.so\n";
+  std::string lines =
+      "\tlibcuda.so.1 (libc6,x86-64) => /usr/lib64-nvidia/libcuda.so.1\n\tlibcuda.so "
+      "(libc6,x86-64) => /opt/gpuaudit/link/libcuda.so\n";
 
   EXPECT_THAT(machine.probe({}), Prints("LD_AUDIT=" + kModule + "\n" + lines + lines));
-  EXPECT_THAT(machine.without_gpuaudit().with_env("LD_PRELOAD", kShim).probe({}), Prints("LD_AUDIT=" + kModule + "\n" + lines + lines));
+  EXPECT_THAT(machine.without_gpuaudit().with_env("LD_PRELOAD", kShim).probe({}),
+              Prints("LD_AUDIT=" + kModule + "\n" + lines + lines));
 }
 
 // Prints whether a lazily bound call has come to go straight to its target.
@@ -170,7 +194,9 @@ const std::string kCallsDirectly = R"(
 
 TEST_P(EveryNative, SlowCallsAreCuredForPythonAndLazyLoadingStillWorks) {
   machine.c_program("/usr/bin/python3.11", kCallsDirectly, {"-ldl", "-Wl,-z,lazy"});
-  Library sloppy = machine.library("/libsloppy.so", Lib("libsloppy.so").code("int absent(void); int never(void) { return absent(); }"));
+  Library sloppy = machine.library(
+      "/libsloppy.so",
+      Lib("libsloppy.so").code("int absent(void); int never(void) { return absent(); }"));
   std::string uncured = is({"2.17", "2.31"}) ? "slow lazy\n" : "direct lazy\n";
 
   EXPECT_THAT(under_an_empty_module().probe({}), Prints(uncured));
@@ -185,10 +211,12 @@ TEST_P(EveryNative, TheLoaderRunAsACommandIsFollowed) {
   Library driver = machine.driver("/usr/lib64-nvidia", "535.104.05");
   machine.toolkit("12.9").add("libcudart.so.12");
   Words loader{machine.libc().loader, "--library-path", "/given"};
-  machine.program("/app", Lib("app").needs("libcudart.so.12").needs("libcuda.so.1").flag("-no-pie"));
+  machine.program("/app",
+                  Lib("app").needs("libcudart.so.12").needs("libcuda.so.1").flag("-no-pie"));
 
   EXPECT_THAT(machine.run(loader + Words{"/app"}), Loads(own, driver));
-  EXPECT_THAT(machine.run(loader + Words{"--list", "/app"}).out, AllOf(HasSubstr("libcudart.so.12 => /given/"), HasSubstr("/usr/lib64-nvidia/")));
+  EXPECT_THAT(machine.run(loader + Words{"--list", "/app"}).out,
+              AllOf(HasSubstr("libcudart.so.12 => /given/"), HasSubstr("/usr/lib64-nvidia/")));
 }
 
 std::string version_name(const testing::TestParamInfo<std::string>& info) {
@@ -196,7 +224,8 @@ std::string version_name(const testing::TestParamInfo<std::string>& info) {
 }
 
 const Words kVersions = {"2.17", "2.28", "2.31", "2.36", "2.39", "2.41"};
-INSTANTIATE_TEST_SUITE_P(On, Everywhere, testing::ValuesIn(kVersions + Words{"aarch64"}), version_name);
+INSTANTIATE_TEST_SUITE_P(On, Everywhere, testing::ValuesIn(kVersions + Words{"aarch64"}),
+                         version_name);
 INSTANTIATE_TEST_SUITE_P(On, EveryNative, testing::ValuesIn(kVersions), version_name);
 
 }  // namespace

@@ -37,7 +37,8 @@ struct Hostile : testing::Test {
         fscanf(file, "%ld %ld", values, values + 1);
         fclose(file);
         return values[field];
-      })" + source, {"-ldl", "-lpthread"});
+      })" + source,
+                      {"-ldl", "-lpthread"});
     return machine.probe({});
   }
 };
@@ -55,7 +56,8 @@ TEST_F(Hostile, ThreadsWithSmallStacksLoadAtOnce) {
         for (int i = 0; i < 16; i++) { void* result; pthread_join(threads[i], &result); loaded += result != 0; }
       }
       printf("%d\n", loaded);
-    })"), Prints("32\n"));
+    })"),
+              Prints("32\n"));
 }
 
 TEST_F(Hostile, AChildForkedDuringAnotherThreadsLookupStillGetsThePolicy) {
@@ -74,12 +76,14 @@ TEST_F(Hostile, AChildForkedDuringAnotherThreadsLookupStillGetsThePolicy) {
       printf("%d\n", loaded);
       fflush(stdout);
       _exit(0);
-    })"), Prints("200\n"));
+    })"),
+              Prints("200\n"));
 }
 
 TEST_F(Hostile, DlcloseReleasesAFamily) {
   Library other = machine.toolkit("12.1").add("libcublasLt.so.12");
-  EXPECT_THAT(machine.probe({"open", other.path, "close", "-", "open", kName}), AllOf(Loads(cublas, lt), IsQuiet()));
+  EXPECT_THAT(machine.probe({"open", other.path, "close", "-", "open", kName}),
+              AllOf(Loads(cublas, lt), IsQuiet()));
 }
 
 TEST_F(Hostile, TwentyThousandCyclesGrowTheProcessByLessThanAMebibyte) {
@@ -95,7 +99,8 @@ TEST_F(Hostile, TwentyThousandCyclesGrowTheProcessByLessThanAMebibyte) {
 }
 
 TEST_F(Hostile, WithoutMemoryTheNamePassesThroughAndThePolicyComesBack) {
-  for (int i = 0; i < 4000; i++) machine.write(kSite + "/a_package_with_quite_a_long_name_" + std::to_string(i), "");
+  for (int i = 0; i < 4000; i++)
+    machine.write(kSite + "/a_package_with_quite_a_long_name_" + std::to_string(i), "");
   machine.set_env(kLlp, machine.toolkit("12.1").add(Lib(kName)).directory());
   EXPECT_THAT(run_c(R"(
     int main(void) {
@@ -112,7 +117,8 @@ TEST_F(Hostile, WithoutMemoryTheNamePassesThroughAndThePolicyComesBack) {
         ++*(status ? &redirected : &passed);
       }
       printf("%d %d\n", passed > 0, redirected > 0);
-    })"), Prints("1 1\n"));
+    })"),
+              Prints("1 1\n"));
 }
 
 TEST_F(Hostile, AFileThatGotDescriptorTwoIsNeverWrittenTo) {
@@ -132,7 +138,8 @@ TEST_F(Hostile, AMessageToABrokenPipeDoesNotKillTheProgram) {
       int ends[2];
       pipe(ends), close(ends[0]), dup2(ends[1], 2);
       return !load(0);
-    })"), Prints(""));
+    })"),
+              Prints(""));
 }
 
 TEST_F(Hostile, AProgramThatOverwritesItsEnvironmentKeepsItsPolicy) {
@@ -143,7 +150,8 @@ TEST_F(Hostile, AProgramThatOverwritesItsEnvironmentKeepsItsPolicy) {
       memset(words[0], 'x', strlen(words[0]));
       for (; *variables; variables++) memset(*variables, 0, strlen(*variables));
       return !load(0);
-    })"), Prints(""));
+    })"),
+              Prints(""));
 }
 
 TEST_F(Hostile, ANewNamespaceGetsItsOwnCopy) {
@@ -152,7 +160,8 @@ TEST_F(Hostile, ANewNamespaceGetsItsOwnCopy) {
       void* first = dlopen("libcublas.so.12", RTLD_NOW);
       void* second = dlmopen(LM_ID_NEWLM, "libcublas.so.12", RTLD_NOW);
       return !first || !second || dlsym(first, "in_wheel") == dlsym(second, "in_wheel");
-    })"), Prints(""));
+    })"),
+              Prints(""));
 }
 
 TEST_F(Hostile, NoProcNoHomeAndAHugeLibraryPathChangeNothing) {
@@ -160,7 +169,8 @@ TEST_F(Hostile, NoProcNoHomeAndAHugeLibraryPathChangeNothing) {
   while (path.size() < 100000) path += "/nowhere/" + std::to_string(path.size()) + ":";
   Library far = machine.folder("/far", "12.1.105").add("libcudart.so.12");
   machine.unset_env("HOME").set_env(kLlp, path + "/far").has_proc = false;
-  EXPECT_THAT(machine.probe({"open", kName, "open", "libcudart.so.12"}), AllOf(Loads(cublas, lt, far), IsQuiet()));
+  EXPECT_THAT(machine.probe({"open", kName, "open", "libcudart.so.12"}),
+              AllOf(Loads(cublas, lt, far), IsQuiet()));
 }
 
 TEST_F(Hostile, AnotherAuditorOnEitherSideStillWorks) {
@@ -168,38 +178,46 @@ TEST_F(Hostile, AnotherAuditorOnEitherSideStillWorks) {
     unsigned la_version(unsigned version) { return version; }
     const char* la_objsearch(const char* name) { return name[0] == '@' ? "/lib/libtarget.so" : name; })"));
   Library target = machine.library("/usr/lib/libtarget.so", "libtarget.so");
-  for (const std::string& list : {"/other.so:" + kModule, kModule + ":/other.so", kModule + ":" + kModule + ":/other.so"}) {
-    EXPECT_THAT(machine.with_env("LD_AUDIT", list).probe({"open", kName, "open", "@"}), AllOf(Loads(cublas, lt, target), IsQuiet()));
+  for (const std::string& list :
+       {"/other.so:" + kModule, kModule + ":/other.so", kModule + ":" + kModule + ":/other.so"}) {
+    EXPECT_THAT(machine.with_env("LD_AUDIT", list).probe({"open", kName, "open", "@"}),
+                AllOf(Loads(cublas, lt, target), IsQuiet()));
   }
 }
 
 TEST(HostileShell, ARelativeModulePathSurvivesAChangeOfDirectory) {
   Machine machine = Machine::with_real_programs();
   machine.working_directory = "/opt";
-  EXPECT_THAT(machine.with_env("LD_AUDIT", "gpuaudit/libgpuaudit.so").shell("cd / && printenv LD_AUDIT"), Prints(kModule + "\n"));
+  EXPECT_THAT(
+      machine.with_env("LD_AUDIT", "gpuaudit/libgpuaudit.so").shell("cd / && printenv LD_AUDIT"),
+      Prints(kModule + "\n"));
 }
 
 TEST_F(Hostile, DamagedCandidatesAreSteppedOver) {
-  std::string whole = read_file(build_library(machine.libc().compiler, "libcudart.so.12")), noise = whole, narrow = whole;
+  std::string whole = read_file(build_library(machine.libc().compiler, "libcudart.so.12")),
+              noise = whole, narrow = whole;
   std::mt19937 random(3);
   for (char& byte : noise) byte = static_cast<char>(random());
   narrow[4] = 1;
   int count = 0;
   auto next = [&] { return "/damaged/" + std::to_string(count++) + "/libcudart.so.12"; };
-  for (const std::string& bytes : {std::string(), whole.substr(0, 30), whole.substr(0, 5000), noise, narrow, std::string("INPUT(x)")}) {
+  for (const std::string& bytes : {std::string(), whole.substr(0, 30), whole.substr(0, 5000), noise,
+                                   narrow, std::string("INPUT(x)")}) {
     machine.write(next(), bytes);
   }
   machine.write(next() + "/file", "");
   machine.link(next(), "libcudart.so.12");
   machine.link(next(), "/gone");
   machine.place(next(), build_probe(machine.libc().compiler, "program"));
-  fs::permissions(machine.outside(machine.library(next(), "libcudart.so.12").path), fs::perms::none);
+  fs::permissions(machine.outside(machine.library(next(), "libcudart.so.12").path),
+                  fs::perms::none);
   fs::path fifo = machine.outside(next());
   fs::create_directories(fifo.parent_path());
   must({"mkfifo", fifo});
   machine.policy("[cuda]\nprefer = /damaged/*, loader, system\n");
 
-  EXPECT_EQ(machine.dlopen("libcudart.so.12"), machine.without_gpuaudit().dlopen("libcudart.so.12"));
+  EXPECT_EQ(machine.dlopen("libcudart.so.12"),
+            machine.without_gpuaudit().dlopen("libcudart.so.12"));
   Library good = machine.toolkit("12.1").add("libcudart.so.12");
   EXPECT_THAT(machine.dlopen("libcudart.so.12"), AllOf(Loads(good), IsQuiet()));
 }
@@ -217,7 +235,8 @@ TEST_F(Hostile, ASearchThatOnlyTheLoaderCanPredictIsLeftToIt) {
   machine.toolkit("12.9").add("libcudart.so.12");
   for (const char* path : {"/opt/x", "/opt/y/$LIB"}) {
     machine.set_env(kLlp, path);
-    EXPECT_EQ(machine.dlopen("libcudart.so.12"), machine.without_gpuaudit().dlopen("libcudart.so.12"));
+    EXPECT_EQ(machine.dlopen("libcudart.so.12"),
+              machine.without_gpuaudit().dlopen("libcudart.so.12"));
   }
 }
 

@@ -10,13 +10,17 @@ const std::string kUserSite = "/home/user/.local/lib/python3.11/site-packages";
 struct ImportRoots : testing::Test {
   Machine machine;
 
-  Library wheel_in(const std::string& site) { return machine.wheel("cublas", "12.4.5.8", site).add(Lib(kName)); }
+  Library wheel_in(const std::string& site) {
+    return machine.wheel("cublas", "12.4.5.8", site).add(Lib(kName));
+  }
   Output open(const Words& flags = {}) const { return machine.probe(flags + Words{"open", kName}); }
 };
 
 TEST_F(ImportRoots, OfAUvEnvironmentWithACopiedInterpreter) {
   machine.program("/project/.venv/bin/python");
-  machine.write("/project/.venv/pyvenv.cfg", "home = /uv/cpython-3.12.4/bin\nuv = 0.5\nversion_info = 3.12.4\ninclude-system-site-packages = false\n");
+  machine.write("/project/.venv/pyvenv.cfg",
+                "home = /uv/cpython-3.12.4/bin\nuv = 0.5\nversion_info = "
+                "3.12.4\ninclude-system-site-packages = false\n");
   Library wheel = wheel_in("/project/.venv/lib/python3.12/site-packages");
   wheel_in("/project/.venv/lib/python3.13/site-packages");
   EXPECT_THAT(machine.without_gpuaudit().dlopen(kName), Fails("cannot open"));
@@ -90,7 +94,8 @@ TEST_F(ImportRoots, IncludeThePlainLinesOfPthFiles) {
 TEST_F(ImportRoots, IncludeThoseOfExtensionsLoadedEarlier) {
   wheel_in(kSite);
   Library wheel = wheel_in("/added/at/run-time");
-  Library extension = machine.package("ext", "1.0", "/added/at/run-time").add("_core.cpython-311-x86_64-linux-gnu.so");
+  Library extension = machine.package("ext", "1.0", "/added/at/run-time")
+                          .add("_core.cpython-311-x86_64-linux-gnu.so");
   EXPECT_THAT(machine.probe({"open", extension.path, "open", kName}), Loads(wheel));
 }
 

@@ -8,11 +8,13 @@ TEST(LeftAlone, APreloadedNccl) {
   Machine machine;
   Library tuned = machine.folder("/opt/tuned", "2.18.3").add("libnccl.so.2");
   Library wheel = machine.wheel("nccl", "2.20.5").add(Lib("libnccl.so.2").exports({"ncclNewer"}));
-  Library torch = machine.package("torch").add(Lib("libtorch_cuda.so").needs("libnccl.so.2").rpath("$ORIGIN/../../nvidia/nccl/lib"));
+  Library torch = machine.package("torch").add(
+      Lib("libtorch_cuda.so").needs("libnccl.so.2").rpath("$ORIGIN/../../nvidia/nccl/lib"));
   machine.set_env("LD_PRELOAD", tuned.path);
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen(torch), Loads(tuned));
-  EXPECT_THAT(machine.probe({"open", wheel.path, "open", torch.path}), AllOf(Loads(tuned), IsQuiet()));
+  EXPECT_THAT(machine.probe({"open", wheel.path, "open", torch.path}),
+              AllOf(Loads(tuned), IsQuiet()));
   machine.set_env("LD_PRELOAD", "libnccl.so.2").set_env(kLlp, "/opt/tuned");
   EXPECT_THAT(machine.dlopen(torch), AllOf(Loads(tuned), IsQuiet()));
 }
@@ -41,7 +43,8 @@ TEST(LeftAlone, AProgramThatFindsItsToolkit) {
   EXPECT_THAT(machine.with_env(kLlp, own.directory()).probe({}), AllOf(Loads(own), IsQuiet()));
   machine.program("/app/by-rpath", Lib("app").needs("libcudart.so.12").rpath(own.directory()));
   EXPECT_THAT(machine.probe({}), AllOf(Loads(own), IsQuiet()));
-  machine.program("/usr/local/cuda-12.1/bin/tool", Lib("app").needs("libcudart.so.12").rpath("$ORIGIN/../lib64"));
+  machine.program("/usr/local/cuda-12.1/bin/tool",
+                  Lib("app").needs("libcudart.so.12").rpath("$ORIGIN/../lib64"));
   EXPECT_THAT(machine.probe({}), Loads(own));
 }
 
@@ -51,7 +54,8 @@ TEST(LeftAlone, ARequesterThatWasBuiltAgainstANewerToolkit) {
   Library older = machine.toolkit("12.1").add("libcudart.so.12");
   Library wheel = machine.wheel("cuda_runtime", "12.4.127").add("libcudart.so.12");
   auto built_against = [&](const Library& runtime) {
-    return machine.package("ext").add(Lib("libext.so").needs("libcudart.so.12").runpath(runtime.directory()));
+    return machine.package("ext").add(
+        Lib("libext.so").needs("libcudart.so.12").runpath(runtime.directory()));
   };
 
   EXPECT_THAT(machine.dlopen(built_against(newer)), Loads(newer));
@@ -60,11 +64,13 @@ TEST(LeftAlone, ARequesterThatWasBuiltAgainstANewerToolkit) {
 
 TEST(LeftAlone, TheSystemsNcclWhenANeighbourOfTheRequesterNeedsIt) {
   Machine machine;
-  Library system = machine.folder(kSystemLib, "2.27.3").add(Lib("libnccl.so.2").exports({"ncclInit", "ncclCommShrink"}));
+  Library system = machine.folder(kSystemLib, "2.27.3")
+                       .add(Lib("libnccl.so.2").exports({"ncclInit", "ncclCommShrink"}));
   machine.wheel("nccl", "2.20.5").add(Lib("libnccl.so.2").exports({"ncclInit"}));
   Install torch = machine.package("torch");
   Library first = torch.add(Lib("libtorch_global_deps.so").needs("libnccl.so.2"));
-  Library second = torch.add(Lib("libtorch_cuda.so").needs("libnccl.so.2", {"ncclInit", "ncclCommShrink"}));
+  Library second =
+      torch.add(Lib("libtorch_cuda.so").needs("libnccl.so.2", {"ncclInit", "ncclCommShrink"}));
   Words steps{"open", first.path, "open", second.path};
 
   EXPECT_THAT(machine.without_gpuaudit().probe(steps), Loads(system));
@@ -76,14 +82,18 @@ TEST(LeftAlone, ANewerNvJitLinkThatASystemLibraryFurtherDownNeeds) {
   const std::string symbol = "__nvJitLinkComplete_12_9@libnvJitLink.so.12";
   Install toolkit = machine.toolkit("12.9");
   Library newer = toolkit.add(Lib("libnvJitLink.so.12").exports({symbol}));
-  Library cusparse = toolkit.add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12", {symbol}), "12.5.10");
-  machine.wheel("nvjitlink", "12.1.105").add(Lib("libnvJitLink.so.12").exports({"old@libnvJitLink.so.12"}));
-  Library extension = machine.package("ext").add(Lib("libext.so").needs("libnvJitLink.so.12").needs("libcusparse.so.12"));
+  Library cusparse =
+      toolkit.add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12", {symbol}), "12.5.10");
+  machine.wheel("nvjitlink", "12.1.105")
+      .add(Lib("libnvJitLink.so.12").exports({"old@libnvJitLink.so.12"}));
+  Library extension = machine.package("ext").add(
+      Lib("libext.so").needs("libnvJitLink.so.12").needs("libcusparse.so.12"));
   machine.set_env(kLlp, toolkit.directory());
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen(extension), Loads(newer, cusparse));
   EXPECT_THAT(machine.dlopen(extension), Loads(newer, cusparse));
-  EXPECT_THAT(machine.probe({"open", "libnvJitLink.so.12", "open", "libcusparse.so.12"}), Loads(newer, cusparse));
+  EXPECT_THAT(machine.probe({"open", "libnvJitLink.so.12", "open", "libcusparse.so.12"}),
+              Loads(newer, cusparse));
 }
 
 TEST(LeftAlone, ASitesNcclIsOverriddenOnlyWithAWarningThatSaysHowToKeepIt) {
@@ -93,8 +103,11 @@ TEST(LeftAlone, ASitesNcclIsOverriddenOnlyWithAWarningThatSaysHowToKeepIt) {
   machine.set_env(kLlp, site.directory());
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen("libnccl.so.2"), Loads(site));
-  EXPECT_THAT(machine.dlopen("libnccl.so.2"), AllOf(Loads(wheel), WarnsOnce({site.path.substr(0, 27), wheel.path, "export GPUAUDIT_SET=nccl.prefer=loader"})));
-  EXPECT_THAT(machine.with_env("GPUAUDIT_SET", "nccl.prefer=loader").dlopen("libnccl.so.2"), AllOf(Loads(site), IsQuiet()));
+  EXPECT_THAT(machine.dlopen("libnccl.so.2"),
+              AllOf(Loads(wheel), WarnsOnce({site.path.substr(0, 27), wheel.path,
+                                             "export GPUAUDIT_SET=nccl.prefer=loader"})));
+  EXPECT_THAT(machine.with_env("GPUAUDIT_SET", "nccl.prefer=loader").dlopen("libnccl.so.2"),
+              AllOf(Loads(site), IsQuiet()));
   EXPECT_THAT(machine.probe({"peek", "libnccl.so.2"}), IsQuiet());
 }
 
@@ -111,7 +124,8 @@ TEST(LeftAlone, APathThatBringsASecondReleaseEarnsAWarning) {
   Machine machine;
   Library wheel = machine.wheel("cublas", "12.4.5.8").add("libcublasLt.so.12");
   Library named = machine.toolkit("12.1").add("libcublas.so.12");
-  EXPECT_THAT(machine.probe({"open", wheel.path, "open", named.path}), AllOf(Loads(wheel, named), WarnsOnce({wheel.path, named.path})));
+  EXPECT_THAT(machine.probe({"open", wheel.path, "open", named.path}),
+              AllOf(Loads(wheel, named), WarnsOnce({wheel.path, named.path})));
 }
 
 TEST(LeftAlone, ANameThatSomebodyLinkedToAnotherMajor) {
@@ -119,7 +133,8 @@ TEST(LeftAlone, ANameThatSomebodyLinkedToAnotherMajor) {
   Library thirteen = machine.toolkit("13.0").add("libcublas.so.13");
   machine.link("/home/user/hack/libcublas.so.12", thirteen.path);
 
-  EXPECT_THAT(machine.with_env(kLlp, "/home/user/hack").dlopen("libcublas.so.12"), AllOf(Loads(thirteen), IsQuiet()));
+  EXPECT_THAT(machine.with_env(kLlp, "/home/user/hack").dlopen("libcublas.so.12"),
+              AllOf(Loads(thirteen), IsQuiet()));
 }
 
 TEST(LeftAlone, AFileThatWasRenamedToBeRidOfIt) {
@@ -142,7 +157,8 @@ TEST(LeftAlone, ASecondCuptiThatAPackageLoadsOnPurpose) {
   Library wheel = machine.wheel("cuda_cupti", "13.2.86", kSite, 13).add("libcupti.so.13");
   Library own = machine.package("triton").add("libcupti.so.13", "2026.2.0");
 
-  EXPECT_THAT(machine.probe({"open", wheel.path, "open", own.directory() + "/libcupti.so.13"}), AllOf(Loads(wheel, own), IsQuiet()));
+  EXPECT_THAT(machine.probe({"open", wheel.path, "open", own.directory() + "/libcupti.so.13"}),
+              AllOf(Loads(wheel, own), IsQuiet()));
 }
 
 TEST(LeftAlone, TheWorkingDirectoryChoosesNothing) {

@@ -11,16 +11,24 @@ struct Lock : testing::Test {
   Library system = machine.toolkit("12.1").add("libcudart.so.12");
   std::string load = kAsk + "ctypes.CDLL('libcudart.so.12'); print(*mapped('libcudart'))";
 
-  Output lock(const Words& command) const { return machine.run(Words{kCommand, "lock", "-o", "/tmp/job.lock", "--"} + command); }
-  Output run_locked(const std::string& script) const { return machine.run({kCommand, "run", "--policy", "/tmp/job.lock", "python", "-c", script}); }
+  Output lock(const Words& command) const {
+    return machine.run(Words{kCommand, "lock", "-o", "/tmp/job.lock", "--"} + command);
+  }
+  Output run_locked(const std::string& script) const {
+    return machine.run({kCommand, "run", "--policy", "/tmp/job.lock", "python", "-c", script});
+  }
   std::string text() const { return read_file(machine.outside("/tmp/job.lock")); }
 };
 
 TEST_F(Lock, WritesWhatChildrenChoseButNotTheDriver) {
   machine.driver("/usr/lib64-nvidia", "535.104.05");
-  Output output = lock({"sh", "-c", "python -c \"$0\"; :", load + "; ctypes.CDLL('libcuda.so.1'); ctypes.CDLL('libstdc++.so.6')"});
-  EXPECT_EQ(output, (Output{0, wheel.path + "\n", "gpuaudit: locked 3 libraries in /tmp/job.lock\n"}));
-  EXPECT_THAT(text(), AllOf(HasSubstr("\n[libcudart.so.12]\nuse = " + wheel.path + "\n"), HasSubstr("[libstdc++.so.6]\nprogram = python,"), Not(HasSubstr("[libcuda.so"))));
+  Output output = lock({"sh", "-c", "python -c \"$0\"; :",
+                        load + "; ctypes.CDLL('libcuda.so.1'); ctypes.CDLL('libstdc++.so.6')"});
+  EXPECT_EQ(output,
+            (Output{0, wheel.path + "\n", "gpuaudit: locked 3 libraries in /tmp/job.lock\n"}));
+  EXPECT_THAT(text(), AllOf(HasSubstr("\n[libcudart.so.12]\nuse = " + wheel.path + "\n"),
+                            HasSubstr("[libstdc++.so.6]\nprogram = python,"),
+                            Not(HasSubstr("[libcuda.so"))));
   EXPECT_EQ(std::distance(fs::directory_iterator(machine.outside("/tmp")), {}), 1);
 
   machine.set_env("GPUAUDIT_PREFER", "system");
@@ -36,8 +44,10 @@ TEST_F(Lock, QuotesAnOddPath) {
 }
 
 TEST_F(Lock, ReportsChildrenThatDisagreed) {
-  Output output = lock({"sh", "-c", "python -c \"$0\"; GPUAUDIT_PREFER=system python -c \"$0\"", load});
-  EXPECT_THAT(output.err, AllOf(HasSubstr("libcudart.so.12 is not locked"), HasSubstr(wheel.path), HasSubstr(system.directory())));
+  Output output =
+      lock({"sh", "-c", "python -c \"$0\"; GPUAUDIT_PREFER=system python -c \"$0\"", load});
+  EXPECT_THAT(output.err, AllOf(HasSubstr("libcudart.so.12 is not locked"), HasSubstr(wheel.path),
+                                HasSubstr(system.directory())));
   EXPECT_THAT(text(), Not(HasSubstr("\nuse =")));
 }
 
@@ -47,7 +57,8 @@ TEST_F(Lock, LeavesTheFileAsItWasUnlessTheCommandSucceeds) {
   EXPECT_EQ(lock({"sh", "-c", "kill $PPID; exec sleep 30"}).status, 143);
   EXPECT_EQ(lock({"absent"}).status, 127);
   EXPECT_EQ(text(), "# earlier\n");
-  EXPECT_EQ(machine.run({kCommand, "lock", "-o", "/job.lock", "--", "echo", "ran"}), (Output{2, "", "gpuaudit: cannot write in /: Read-only file system\n"}));
+  EXPECT_EQ(machine.run({kCommand, "lock", "-o", "/job.lock", "--", "echo", "ran"}),
+            (Output{2, "", "gpuaudit: cannot write in /: Read-only file system\n"}));
 }
 
 TEST_F(Lock, AFileThatHasGoneIsAnErrorUntilLockedAgain) {
@@ -64,7 +75,8 @@ TEST_F(Lock, AFileThatHasGoneIsAnErrorUntilLockedAgain) {
 
 TEST(CallsByPath, AreAQuarterOfTheLoadersAtMostAndUnderALockNoneFails) {
   Job job;
-  PathCalls unaided = job.count({}), aided = job.count({"LD_AUDIT=" + kModule}), locked = job.count_locked();
+  PathCalls unaided = job.count({}), aided = job.count({"LD_AUDIT=" + kModule}),
+            locked = job.count_locked();
   EXPECT_GT(unaided.all, 400);
   EXPECT_LE(aided.all, unaided.all / 4);
   EXPECT_LE(locked.all, 30);
@@ -73,10 +85,17 @@ TEST(CallsByPath, AreAQuarterOfTheLoadersAtMostAndUnderALockNoneFails) {
 
 TEST(CallsByPath, OfAProgramWithOnlyGlibcAreForTheModuleAlone) {
   Machine machine = Machine::with_real_programs().without_gpuaudit();
-  auto calls = [&](const Words& variables) { return split(machine.run(Words{"strace", "-e", "trace=%file", "-e", "signal=none"} + variables + Words{"/bin/true"}).err, '\n'); };
+  auto calls = [&](const Words& variables) {
+    return split(machine
+                     .run(Words{"strace", "-e", "trace=%file", "-e", "signal=none"} + variables +
+                          Words{"/bin/true"})
+                     .err,
+                 '\n');
+  };
   Words plain = calls({}), aided = calls({"-E", "LD_AUDIT=" + kModule});
   std::erase_if(aided, [&](const std::string& call) {
-    return std::ranges::count(plain, call) > 0 || call.starts_with("execve") || call.starts_with("getcwd") || call.find(", \"\", ") != std::string::npos;
+    return std::ranges::count(plain, call) > 0 || call.starts_with("execve") ||
+           call.starts_with("getcwd") || call.find(", \"\", ") != std::string::npos;
   });
   EXPECT_THAT(aided, testing::ElementsAre(HasSubstr(kModule)));
 }

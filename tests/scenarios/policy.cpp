@@ -16,18 +16,25 @@ struct PolicyInEffect : testing::Test {
 TEST_F(PolicyInEffect, EachLayerOverridesThoseBelow) {
   machine.place("/prefix/lib/libgpuaudit.so", kBuild / "libgpuaudit.so");
   machine.link("/links/libgpuaudit.so", "/prefix/lib/libgpuaudit.so");
-  machine.set_env("LD_AUDIT", "/links/libgpuaudit.so").set_env("GPUAUDIT_POLICY", "/named/1.conf:/named/2.conf").set_env("GPUAUDIT_LOG", "off");
+  machine.set_env("LD_AUDIT", "/links/libgpuaudit.so")
+      .set_env("GPUAUDIT_POLICY", "/named/1.conf:/named/2.conf")
+      .set_env("GPUAUDIT_LOG", "off");
   int layer = 0;
-  auto next_copy = [&] { return machine.folder("/copies/" + std::to_string(layer++)).add(Lib(kName)); };
-  for (const std::string& file : Words{"/etc/gpuaudit/policy.conf", "/prefix/etc/gpuaudit/policy.conf", kUserPolicy,
-                                       "/venv/etc/gpuaudit/policy.conf", "/named/1.conf", "/named/2.conf"}) {
+  auto next_copy = [&] {
+    return machine.folder("/copies/" + std::to_string(layer++)).add(Lib(kName));
+  };
+  for (const std::string& file :
+       Words{"/etc/gpuaudit/policy.conf", "/prefix/etc/gpuaudit/policy.conf", kUserPolicy,
+             "/venv/etc/gpuaudit/policy.conf", "/named/1.conf", "/named/2.conf"}) {
     Library copy = next_copy();
     machine.write(file, "[cuda]\nprefer = " + copy.directory());
     EXPECT_THAT(machine.dlopen(kName), Loads(copy)) << file;
   }
   Library preferred = next_copy(), set = next_copy();
-  EXPECT_THAT(machine.set_env("GPUAUDIT_PREFER", preferred.directory()).dlopen(kName), Loads(preferred));
-  EXPECT_THAT(machine.set_env("GPUAUDIT_SET", "cudart.prefer=" + set.directory()).dlopen(kName), Loads(set));
+  EXPECT_THAT(machine.set_env("GPUAUDIT_PREFER", preferred.directory()).dlopen(kName),
+              Loads(preferred));
+  EXPECT_THAT(machine.set_env("GPUAUDIT_SET", "cudart.prefer=" + set.directory()).dlopen(kName),
+              Loads(set));
 }
 
 TEST_F(PolicyInEffect, PreferInAVariableFallsBackAndLeavesUseAlone) {
@@ -38,7 +45,8 @@ TEST_F(PolicyInEffect, PreferInAVariableFallsBackAndLeavesUseAlone) {
 }
 
 TEST_F(PolicyInEffect, UseTakesAFileWhateverItsVersionAndOverrulesAPath) {
-  Library other = machine.library("/home/user/.config/gpuaudit/my libs/runtime.so", "libcudart.so.13");
+  Library other =
+      machine.library("/home/user/.config/gpuaudit/my libs/runtime.so", "libcudart.so.13");
   machine.policy("[libcudart.so.12*]\nuse = my libs/runtime.so\n");
   EXPECT_THAT(machine.dlopen(kName), Loads(other));
   EXPECT_THAT(machine.dlopen(system), Loads(other));
@@ -46,13 +54,16 @@ TEST_F(PolicyInEffect, UseTakesAFileWhateverItsVersionAndOverrulesAPath) {
 
 TEST_F(PolicyInEffect, UseOfAMissingFileFailsAndNamesTheLine) {
   machine.policy("\n[" + kName + "]\nuse = /gone/libcudart.so.12\n");
-  EXPECT_THAT(machine.dlopen(kName), AllOf(Fails(kUserPolicy + ":3: cannot use /gone/libcudart.so.12"), WarnsOnce({"no such file"})));
+  EXPECT_THAT(machine.dlopen(kName),
+              AllOf(Fails(kUserPolicy + ":3: cannot use /gone/libcudart.so.12"),
+                    WarnsOnce({"no such file"})));
 }
 
 TEST_F(PolicyInEffect, DenyCanBeLimitedToARequesterOrAProgram) {
   Library extension = machine.package("ext").add(Lib("libext.so").needs(kName));
   machine.policy("[" + kName + "]\nneeded-by = */ext/*\ndeny = yes\n");
-  EXPECT_THAT(machine.dlopen(extension), AllOf(Fails(kName + " is denied by " + kUserPolicy + ":3"), IsQuiet()));
+  EXPECT_THAT(machine.dlopen(extension),
+              AllOf(Fails(kName + " is denied by " + kUserPolicy + ":3"), IsQuiet()));
   EXPECT_THAT(machine.dlopen(kName), Loads(wheel));
 
   machine.policy("[cuda]\nprogram = app*\ndeny = yes\n");
@@ -75,7 +86,8 @@ TEST_F(PolicyInEffect, AUserCanDefineAFamily) {
 
 TEST_F(PolicyInEffect, ANewNvidiaLibraryTakesOnlyPolicy) {
   Library fresh = machine.wheel("cufuture", "1.0.0").add("libcufuture.so.1");
-  machine.policy("[cufuture]\ngroup = cuda\nlibraries = libcufuture.so*\nwheels = nvidia/cufuture/lib\n");
+  machine.policy(
+      "[cufuture]\ngroup = cuda\nlibraries = libcufuture.so*\nwheels = nvidia/cufuture/lib\n");
   EXPECT_THAT(machine.dlopen("libcufuture.so.1"), Loads(fresh));
 }
 
@@ -99,23 +111,32 @@ TEST_F(PolicyInEffect, GlibcsOwnLibrariesAreNeverRedirected) {
 
 TEST_F(PolicyInEffect, ABrokenFileIsIgnoredWholeWithOneMessage) {
   machine.policy("[cuda]\nprefer = system\n[rocm]\nprefer = pipy\n");
-  EXPECT_THAT(machine.probe({"open", kName, "peek", "libcublas.so.12"}),
-              AllOf(Loads(wheel), WarnsOnce({kUserPolicy + ":4: unknown source \"pipy\"; did you mean \"pypi\"?"})));
+  EXPECT_THAT(
+      machine.probe({"open", kName, "peek", "libcublas.so.12"}),
+      AllOf(Loads(wheel),
+            WarnsOnce({kUserPolicy + ":4: unknown source \"pipy\"; did you mean \"pypi\"?"})));
   EXPECT_THAT(machine.dlopen(machine.library("/lib/libplain.so", "libplain.so")), IsQuiet());
 }
 
 TEST_F(PolicyInEffect, AFileThatCannotBeReadGetsOneMessage) {
   machine.write("/big.conf", std::string((1 << 20) + 1, '#'));
   must({"mkfifo", machine.outside("/fifo.conf")});
-  for (const auto& [path, cause] : std::map<std::string, std::string>{
-           {"/big.conf", "larger than 1 MiB"}, {"/gone.conf", "no such file"}, {"/fifo.conf", "not a regular file"}, {"/etc", "not a regular file"}, {"/dev/zero", "not a regular file"}}) {
-    EXPECT_THAT(machine.with_env("GPUAUDIT_POLICY", path).dlopen(kName), AllOf(Loads(wheel), WarnsOnce({path + ": " + cause})));
+  for (const auto& [path, cause] :
+       std::map<std::string, std::string>{{"/big.conf", "larger than 1 MiB"},
+                                          {"/gone.conf", "no such file"},
+                                          {"/fifo.conf", "not a regular file"},
+                                          {"/etc", "not a regular file"},
+                                          {"/dev/zero", "not a regular file"}}) {
+    EXPECT_THAT(machine.with_env("GPUAUDIT_POLICY", path).dlopen(kName),
+                AllOf(Loads(wheel), WarnsOnce({path + ": " + cause})));
   }
 }
 
 TEST_F(PolicyInEffect, AnUnknownValueInAVariableGetsOneMessage) {
-  for (const char* variable : {"GPUAUDIT_LOG", "GPUAUDIT_DISABLE", "GPUAUDIT_PREFER", "GPUAUDIT_SET"}) {
-    EXPECT_THAT(machine.with_env(variable, "bogus").dlopen(kName), AllOf(Loads(wheel), WarnsOnce({variable, "bogus"})));
+  for (const char* variable :
+       {"GPUAUDIT_LOG", "GPUAUDIT_DISABLE", "GPUAUDIT_PREFER", "GPUAUDIT_SET"}) {
+    EXPECT_THAT(machine.with_env(variable, "bogus").dlopen(kName),
+                AllOf(Loads(wheel), WarnsOnce({variable, "bogus"})));
   }
 }
 
@@ -123,23 +144,27 @@ TEST_F(PolicyInEffect, AWorldWritableFileCountsOnlyIfItIsNamed) {
   machine.policy("[cuda]\nprefer = system\n");
   fs::permissions(machine.outside(kUserPolicy), fs::perms::others_write, fs::perm_options::add);
   EXPECT_THAT(machine.dlopen(kName), AllOf(Loads(wheel), WarnsOnce({"anyone may write"})));
-  EXPECT_THAT(machine.with_env("GPUAUDIT_POLICY", kUserPolicy).dlopen(kName), AllOf(Loads(system), IsQuiet()));
+  EXPECT_THAT(machine.with_env("GPUAUDIT_POLICY", kUserPolicy).dlopen(kName),
+              AllOf(Loads(system), IsQuiet()));
 }
 
 TEST_F(PolicyInEffect, DisablePassesEverythingThrough) {
-  EXPECT_EQ(machine.with_env("GPUAUDIT_DISABLE", "1").dlopen(kName), machine.without_gpuaudit().dlopen(kName));
+  EXPECT_EQ(machine.with_env("GPUAUDIT_DISABLE", "1").dlopen(kName),
+            machine.without_gpuaudit().dlopen(kName));
 }
 
 struct Log : PolicyInEffect {};
 
 TEST_F(Log, AtInfoHasALineForEachLibraryLoadedUnderARule) {
   machine.set_env("GPUAUDIT_LOG", "INFO");
-  EXPECT_EQ(machine.probe({"peek", kName, "open", "libm.so.6", "open", kName}).err, "gpuaudit: " + kName + " -> " + wheel.path + " (pypi 12.4.127)\n");
+  EXPECT_EQ(machine.probe({"peek", kName, "open", "libm.so.6", "open", kName}).err,
+            "gpuaudit: " + kName + " -> " + wheel.path + " (pypi 12.4.127)\n");
 }
 
 TEST_F(Log, AtDebugHasEveryCandidate) {
   EXPECT_THAT(machine.with_env("GPUAUDIT_LOG", "debug").dlopen(kName).err,
-              AllOf(HasSubstr("by [cuda] in the built-in policy"), HasSubstr("chosen pypi 12.4.127"), HasSubstr("passed system 12.1.105")));
+              AllOf(HasSubstr("by [cuda] in the built-in policy"),
+                    HasSubstr("chosen pypi 12.4.127"), HasSubstr("passed system 12.1.105")));
 }
 
 TEST_F(Log, GoesToAFileNamedForTheHostAndProcessButNeverThroughALink) {
@@ -148,7 +173,8 @@ TEST_F(Log, GoesToAFileNamedForTheHostAndProcessButNeverThroughALink) {
   EXPECT_THAT(read_file(machine.outside("/tmp/node1-2.log")), HasSubstr(wheel.path));
 
   machine.link("/tmp/link.log", "victim");
-  EXPECT_THAT(machine.with_env("GPUAUDIT_LOG_FILE", "/tmp/link.log").dlopen(kName), WarnsOnce({wheel.path}));
+  EXPECT_THAT(machine.with_env("GPUAUDIT_LOG_FILE", "/tmp/link.log").dlopen(kName),
+              WarnsOnce({wheel.path}));
   EXPECT_FALSE(fs::exists(machine.outside("/tmp/victim")));
 }
 

@@ -10,16 +10,21 @@ const std::string kNothingYet = "gpuaudit: active; nothing needed fixing so far.
 struct Python : testing::Test {
   Machine machine = Machine::with_real_programs().without_gpuaudit();
   Install wheel = machine.wheel("cublas", "12.4.5.8"), toolkit = machine.toolkit("12.1");
-  Library lt = wheel.add("libcublasLt.so.12"), cublas = wheel.add(Lib("libcublas.so.12").needs("libcublasLt.so.12").runpath("$ORIGIN"));
-  Library old_lt = toolkit.add("libcublasLt.so.12"), old_cublas = toolkit.add(Lib("libcublas.so.12").needs("libcublasLt.so.12"));
-  std::string both = cublas.path + " " + lt.path + "\n", both_old = old_cublas.path + " " + old_lt.path + "\n";
+  Library lt = wheel.add("libcublasLt.so.12"),
+          cublas = wheel.add(Lib("libcublas.so.12").needs("libcublasLt.so.12").runpath("$ORIGIN"));
+  Library old_lt = toolkit.add("libcublasLt.so.12"),
+          old_cublas = toolkit.add(Lib("libcublas.so.12").needs("libcublasLt.so.12"));
+  std::string both = cublas.path + " " + lt.path + "\n",
+              both_old = old_cublas.path + " " + old_lt.path + "\n";
 
   Python() {
     install_package(machine);
     machine.set_env(kLlp, toolkit.directory());
   }
 
-  Output after_activating(const std::string& script) const { return machine.python(kAsk + "import gpuaudit; gpuaudit.activate()\n" + script); }
+  Output after_activating(const std::string& script) const {
+    return machine.python(kAsk + "import gpuaudit; gpuaudit.activate()\n" + script);
+  }
 
   // A real extension module.
   void add_extension(Lib lib) const {
@@ -32,25 +37,34 @@ struct Python : testing::Test {
 };
 
 TEST_F(Python, ImportingThePackageChangesNothing) {
-  EXPECT_THAT(machine.python(kAsk + "import gpuaudit; ctypes.CDLL('libcublas.so.12'); print(*mapped('libcublas'), *mapped('gpuaudit')); print(gpuaudit.module_path())"),
-              Prints(both_old + kPackageModule + "\n"));
+  EXPECT_THAT(
+      machine.python(kAsk +
+                     "import gpuaudit; ctypes.CDLL('libcublas.so.12'); print(*mapped('libcublas'), "
+                     "*mapped('gpuaudit')); print(gpuaudit.module_path())"),
+      Prints(both_old + kPackageModule + "\n"));
 }
 
 TEST_F(Python, ActivatedItResolvesCtypesLoadsByNameAndByPath) {
   for (const std::string& name : Words{"libcublas.so.12", "libcublas.so", cublas.path}) {
-    EXPECT_THAT(after_activating("ctypes.CDLL('" + name + "'); ctypes.CDLL(None); print(*mapped('libcublas'))"), Prints(kNothingYet + both));
+    EXPECT_THAT(after_activating("ctypes.CDLL('" + name +
+                                 "'); ctypes.CDLL(None); print(*mapped('libcublas'))"),
+                Prints(kNothingYet + both));
   }
 }
 
 TEST_F(Python, ActivatedItResolvesWhatAnImportNeeds) {
   add_extension(Lib("extension").needs("libcublas.so.12"));
-  EXPECT_THAT(machine.python(kAsk + "import extension; print(*mapped('libcublas'))"), Prints(both_old));
-  EXPECT_THAT(after_activating("import extension; print(*mapped('libcublas'))"), Prints(kNothingYet + both));
+  EXPECT_THAT(machine.python(kAsk + "import extension; print(*mapped('libcublas'))"),
+              Prints(both_old));
+  EXPECT_THAT(after_activating("import extension; print(*mapped('libcublas'))"),
+              Prints(kNothingYet + both));
 }
 
 TEST_F(Python, AnImportThatFailedWorksAfterActivation) {
   add_extension(Lib("extension").needs("libcublas.so.12"));
-  EXPECT_THAT(machine.unset_env(kLlp).python("try: import extension\nexcept ImportError: print('failed')\nimport gpuaudit; gpuaudit.activate(); import extension"),
+  EXPECT_THAT(machine.unset_env(kLlp).python(
+                  "try: import extension\nexcept ImportError: print('failed')\nimport gpuaudit; "
+                  "gpuaudit.activate(); import extension"),
               Prints("failed\n" + kNothingYet));
 }
 
@@ -59,22 +73,27 @@ TEST_F(Python, ActivatedItKeepsCudnnsPartsToOneRelease) {
     install.add(Lib("libcudnn.so.9").opens().runpath("$ORIGIN"));
     install.add("libcudnn_ops.so.9");
   }
-  EXPECT_THAT(after_activating("ctypes.CDLL('libcudnn.so.9').open_from_here(b'libcudnn_ops.so.9'); print([path[:5] for path in mapped('libcudnn')])"),
+  EXPECT_THAT(after_activating("ctypes.CDLL('libcudnn.so.9').open_from_here(b'libcudnn_ops.so.9'); "
+                               "print([path[:5] for path in mapped('libcudnn')])"),
               Prints(kNothingYet + "['/venv', '/venv']\n"));
 }
 
 TEST_F(Python, ActivatedItLeavesARocmBundleWholeAndSaysWhatWouldReplaceIt) {
   Library bundled = machine.rocm_bundle("6.0").add("libamdhip64.so.6");
-  Library torch = machine.rocm_bundle("6.0").add(Lib("libtorch_hip.so").needs("libamdhip64.so").rpath("$ORIGIN"));
+  Library torch = machine.rocm_bundle("6.0").add(
+      Lib("libtorch_hip.so").needs("libamdhip64.so").rpath("$ORIGIN"));
   machine.rocm("6.3.0").add("libamdhip64.so.6");
-  Output output = after_activating("ctypes.CDLL('" + torch.path + "'); print(*mapped('libamdhip'))");
+  Output output =
+      after_activating("ctypes.CDLL('" + torch.path + "'); print(*mapped('libamdhip'))");
   EXPECT_EQ(output.out, kNothingYet + bundled.path + "\n");
   EXPECT_THAT(output, WarnsOnce({"/opt/rocm/lib", "gpuaudit.enable()"}));
 }
 
 TEST_F(Python, ActivatedItHonoursADenialAndAPathAddedAtRunTime) {
   Library nccl = machine.wheel("nccl", "2.20.5", "/added").add("libnccl.so.2");
-  EXPECT_THAT(after_activating("import sys; sys.path.append('/added'); ctypes.CDLL('libnccl.so.2'); print(*mapped('libnccl'))"), Prints(kNothingYet + nccl.path + "\n"));
+  EXPECT_THAT(after_activating("import sys; sys.path.append('/added'); "
+                               "ctypes.CDLL('libnccl.so.2'); print(*mapped('libnccl'))"),
+              Prints(kNothingYet + nccl.path + "\n"));
   machine.policy("[cublas]\ndeny = yes");
   EXPECT_THAT(after_activating("ctypes.CDLL('libcublas.so.12')"), Fails("is denied by"));
 }
@@ -86,24 +105,31 @@ import ctypes.util, subprocess
 gpuaudit.activate()
 print(*mapped("libcuda.so"), ctypes.util.find_library("cuda"), subprocess.check_output(["/sbin/ldconfig", "-p"]).count(b"\tlibcuda"), flush=True)
 subprocess.run(["python", "-c", "import ctypes, gpuaudit; ctypes.CDLL('libcuda.so'); gpuaudit.activate()"], check=True))py"),
-              Prints("gpuaudit: active; loaded the driver /usr/lib64-nvidia/libcuda.so.1, and made the driver known to ldconfig -p, Triton and the linker.\n"
-                     "gpuaudit: already active.\n" + driver.path + " libcuda.so.1 2\ngpuaudit: already active.\n"));
+              Prints("gpuaudit: active; loaded the driver /usr/lib64-nvidia/libcuda.so.1, and made "
+                     "the driver known to ldconfig -p, Triton and the linker.\n"
+                     "gpuaudit: already active.\n" +
+                     driver.path + " libcuda.so.1 2\ngpuaudit: already active.\n"));
 }
 
 TEST_F(Python, ActivationNamesALibraryThatIsAlreadyLoadedWrongly) {
-  EXPECT_THAT(machine.python("import ctypes, gpuaudit; ctypes.CDLL('libcublas.so.12'); gpuaudit.activate()"),
-              Prints("gpuaudit: active, but " + toolkit.directory() + "/libcublas.so.12 is already loaded, in place of " + cublas.path +
+  EXPECT_THAT(machine.python(
+                  "import ctypes, gpuaudit; ctypes.CDLL('libcublas.so.12'); gpuaudit.activate()"),
+              Prints("gpuaudit: active, but " + toolkit.directory() +
+                     "/libcublas.so.12 is already loaded, in place of " + cublas.path +
                      ". Run gpuaudit.enable() and restart Python to mend that.\n"));
 }
 
 TEST_F(Python, ActivationReportsABadPolicyThroughPython) {
   machine.policy("[cuda]\nprefer = pipy");
-  EXPECT_THAT(machine.python("import io, sys, gpuaudit; sys.stderr = io.StringIO(); gpuaudit.activate(); print(sys.stderr.getvalue())"),
-              AllOf(IsQuiet(), testing::Field(&Output::out, HasSubstr("policy.conf:2: unknown source"))));
+  EXPECT_THAT(
+      machine.python("import io, sys, gpuaudit; sys.stderr = io.StringIO(); gpuaudit.activate(); "
+                     "print(sys.stderr.getvalue())"),
+      AllOf(IsQuiet(), testing::Field(&Output::out, HasSubstr("policy.conf:2: unknown source"))));
 }
 
 TEST_F(Python, ReportsAreTextAndDataAndTablesWithTheirTextEscaped) {
-  machine.set_env(kLlp, machine.folder("/<script>&", "12.1.105").add("libcublasLt.so.12").directory());
+  machine.set_env(kLlp,
+                  machine.folder("/<script>&", "12.1.105").add("libcublasLt.so.12").directory());
   EXPECT_THAT(machine.python(R"(
 import gpuaudit
 for report in (gpuaudit.doctor(), gpuaudit.explain("cublasLt")):
@@ -111,31 +137,40 @@ for report in (gpuaudit.doctor(), gpuaudit.explain("cublasLt")):
     print(report.ok, report.data["version"], "<script>" in str(report), "<table>" in page, "&lt;script&gt;&amp;" in page, "<script>" in page)
 try: gpuaudit.explain("--cudn")
 except gpuaudit.Error as error: print(str(error)[:25]))"),
-              Prints("False 1 True True True False\nTrue 1 True True True False\nunknown library or family\n"));
+              Prints("False 1 True True True False\nTrue 1 True True True False\nunknown library "
+                     "or family\n"));
 }
 
 struct Enable : Python {
   std::string load = kAsk + "ctypes.CDLL('libcublas.so.12'); print(*mapped('libcublas'))";
 
   Enable() { machine.is_writable = true; }
-  Output gpuaudit(const std::string& command) const { return machine.run({kPython, "-m", "gpuaudit", command}); }
+  Output gpuaudit(const std::string& command) const {
+    return machine.run({kPython, "-m", "gpuaudit", command});
+  }
 };
 
 TEST_F(Enable, PutsEveryInterpreterUnderTheModuleUntilDisabled) {
-  EXPECT_THAT(gpuaudit("enable"), Prints("Enabled for /venv/bin/python, from its next start, by " + kSite + "/00-gpuaudit.pth\n"));
+  EXPECT_THAT(gpuaudit("enable"), Prints("Enabled for /venv/bin/python, from its next start, by " +
+                                         kSite + "/00-gpuaudit.pth\n"));
   EXPECT_THAT(machine.python(load), Prints(both));
   EXPECT_THAT(machine.run({kPython, "-I", "-"}, load), Prints(both));
   EXPECT_THAT(machine.run({kCommand, "doctor"}).out, HasSubstr(", active"));
-  EXPECT_THAT(machine.python("import gpuaudit; gpuaudit.disable()"), Prints("Disabled for /venv/bin/python, from its next start\n"));
+  EXPECT_THAT(machine.python("import gpuaudit; gpuaudit.disable()"),
+              Prints("Disabled for /venv/bin/python, from its next start\n"));
   EXPECT_THAT(machine.python(load), Prints(both_old));
   EXPECT_THAT(gpuaudit("disable"), Prints("Not enabled for /venv/bin/python\n"));
 }
 
 TEST_F(Enable, AddsOneInterpreterStartThatNothingElseShows) {
   machine.driver("/usr/lib64-nvidia", "535.104.05");
-  machine.write(kSite + "/0.pth", "import os; open('/tmp/starts', 'a').write(str(os.getpid()) * (not hasattr(os, 'seen'))); os.seen = 1\n");
-  machine.write_script("/tool", "#!/venv/bin/python -u\nimport os, sys\n"
-                                "print(sys.orig_argv, sys.prefix, open('/proc/self/comm').read(), [name for name in os.environ if 'GPUAUDIT' in name])");
+  machine.write(kSite + "/0.pth",
+                "import os; open('/tmp/starts', 'a').write(str(os.getpid()) * (not hasattr(os, "
+                "'seen'))); os.seen = 1\n");
+  machine.write_script("/tool",
+                       "#!/venv/bin/python -u\nimport os, sys\n"
+                       "print(sys.orig_argv, sys.prefix, open('/proc/self/comm').read(), [name for "
+                       "name in os.environ if 'GPUAUDIT' in name])");
   Output plain = machine.run({"/tool", "", "a b"});
   gpuaudit("enable");
   machine.write("/tmp/starts", "");
@@ -151,9 +186,13 @@ TEST_F(Enable, LeavesEmbeddedAndRunningInterpretersAlone) {
       puts("started"), fflush(stdout);
       Py_SetProgramName(L"/venv/bin/python"), Py_Initialize();
       return PyRun_SimpleString("import os, sys; print(sys.prefix, os.getenv('LD_AUDIT'), flush=True)");
-    })c", {"-I/usr/include/python3.11", "-lpython3.11"});
+    })c",
+                    {"-I/usr/include/python3.11", "-lpython3.11"});
   EXPECT_THAT(machine.run({"/venv/bin/server"}), Prints("started\n/venv None\n"));
-  EXPECT_THAT(machine.run({"/usr/bin/python3", "-c", "print('started', flush=True); import site; site.addsitedir('" + kSite + "')"}), Prints("started\n"));
+  EXPECT_THAT(
+      machine.run({"/usr/bin/python3", "-c",
+                   "print('started', flush=True); import site; site.addsitedir('" + kSite + "')"}),
+      Prints("started\n"));
 }
 
 TEST_F(Enable, DoesNothingSilentlyOnceGpuauditIsUninstalled) {
@@ -164,15 +203,18 @@ TEST_F(Enable, DoesNothingSilentlyOnceGpuauditIsUninstalled) {
 
 TEST_F(Enable, KeepsAnOddPathAsText) {
   const std::string odd = "/it's \"\\n\" \xc3\xa9\nimport x";
-  for (const char* file : {"gpuaudit", "libgpuaudit.so"}) machine.place(odd + "/" + file, kBuild / file);
+  for (const char* file : {"gpuaudit", "libgpuaudit.so"})
+    machine.place(odd + "/" + file, kBuild / file);
   EXPECT_EQ(machine.run({odd + "/gpuaudit", "enable"}).status, 0);
   EXPECT_THAT(machine.python(load), Prints(both));
 }
 
 TEST_F(Enable, InAReadOnlyEnvironmentIsAClearError) {
   machine.is_writable = false;
-  EXPECT_THAT(gpuaudit("enable"), AllOf(testing::Field(&Output::status, 2), Fails("Read-only file system"), Fails("gpuaudit run")));
-  EXPECT_THAT(machine.python("import gpuaudit; gpuaudit.enable()"), Fails("Error: cannot write " + kSite));
+  EXPECT_THAT(gpuaudit("enable"), AllOf(testing::Field(&Output::status, 2),
+                                        Fails("Read-only file system"), Fails("gpuaudit run")));
+  EXPECT_THAT(machine.python("import gpuaudit; gpuaudit.enable()"),
+              Fails("Error: cannot write " + kSite));
 }
 
 }  // namespace

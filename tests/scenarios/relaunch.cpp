@@ -5,10 +5,13 @@ namespace test {
 namespace {
 
 const std::string kDriverDirectory = "/usr/lib64-nvidia";
-const std::string kOurLines = "\tlibcuda.so.1 (libc6,x86-64) => /usr/lib64-nvidia/libcuda.so.1\n"
-                              "\tlibcuda.so (libc6,x86-64) => /opt/gpuaudit/link/libcuda.so\n";
-const std::string kWasRelaunched = "print(b'GPUAUDIT_RELAUNCH' in open('/proc/self/environ', 'rb').read())";
-const std::string kVariables = "import os; print(os.getenv('TRITON_LIBCUDA_PATH'), os.getenv('LIBRARY_PATH'))";
+const std::string kOurLines =
+    "\tlibcuda.so.1 (libc6,x86-64) => /usr/lib64-nvidia/libcuda.so.1\n"
+    "\tlibcuda.so (libc6,x86-64) => /opt/gpuaudit/link/libcuda.so\n";
+const std::string kWasRelaunched =
+    "print(b'GPUAUDIT_RELAUNCH' in open('/proc/self/environ', 'rb').read())";
+const std::string kVariables =
+    "import os; print(os.getenv('TRITON_LIBCUDA_PATH'), os.getenv('LIBRARY_PATH'))";
 
 struct Relaunch : testing::Test {
   Machine machine = Machine::with_real_programs();
@@ -16,14 +19,16 @@ struct Relaunch : testing::Test {
 };
 
 TEST_F(Relaunch, LetsFindLibraryNameTheDriver) {
-  const std::string script = "import ctypes.util; print(ctypes.util.find_library('cuda'), ctypes.util.find_library('m'))";
+  const std::string script =
+      "import ctypes.util; print(ctypes.util.find_library('cuda'), ctypes.util.find_library('m'))";
   EXPECT_THAT(machine.without_gpuaudit().python(script), Prints("None libm.so.6\n"));
   EXPECT_THAT(machine.python(script), Prints("libcuda.so.1 libm.so.6\n"));
 }
 
 TEST_F(Relaunch, LetsGccLinkTheDriver) {
   machine.write("/k.c", "int ask_kernel(void); int main(void) { return ask_kernel() + 1; }");
-  const std::string script = "import subprocess; subprocess.check_call('gcc /k.c -lcuda -o /tmp/k && /tmp/k', shell=True)";
+  const std::string script =
+      "import subprocess; subprocess.check_call('gcc /k.c -lcuda -o /tmp/k && /tmp/k', shell=True)";
   EXPECT_THAT(machine.without_gpuaudit().python(script), Fails("cannot find -lcuda"));
   EXPECT_THAT(machine.python(script), Prints(""));
 }
@@ -41,7 +46,8 @@ print({k: v for k, v in os.environ.items() if k not in ("LD_AUDIT", "TRITON_LIBC
   machine.write_script("/home/user/by-env", "#!/usr/bin/env python" + body);
   machine.set_env("LD_PRELOAD", "libm.so.6");
   EXPECT_THAT(machine.python(kWasRelaunched), Prints("True\n"));
-  for (std::string command : {"python 'a tool'", "'./a tool'", "./by-env", "/lib64/ld-linux-x86-64.so.2 /venv/bin/python by-env"}) {
+  for (std::string command : {"python 'a tool'", "'./a tool'", "./by-env",
+                              "/lib64/ld-linux-x86-64.so.2 /venv/bin/python by-env"}) {
     Words words{"sh", "-c", "exec " + command + " '' 'x y' 7</etc/passwd"};
     Output plain = machine.without_gpuaudit().run(words, "input");
     EXPECT_EQ(plain.status, 0) << plain;
@@ -60,9 +66,11 @@ TEST_F(Relaunch, LeavesTheAuxiliaryVectorWhereGoLooksForIt) {
 }
 
 TEST_F(Relaunch, SetsTheDriversVariablesAndKeepsTheUsers) {
-  EXPECT_THAT(machine.python(kVariables), Prints("/usr/lib64-nvidia /usr/lib64-nvidia:/opt/gpuaudit/link\n"));
+  EXPECT_THAT(machine.python(kVariables),
+              Prints("/usr/lib64-nvidia /usr/lib64-nvidia:/opt/gpuaudit/link\n"));
   machine.set_env("TRITON_LIBCUDA_PATH", "/mine").set_env("LIBRARY_PATH", "/first");
-  EXPECT_THAT(machine.python(kVariables), Prints("/mine /first:/usr/lib64-nvidia:/opt/gpuaudit/link\n"));
+  EXPECT_THAT(machine.python(kVariables),
+              Prints("/mine /first:/usr/lib64-nvidia:/opt/gpuaudit/link\n"));
 }
 
 TEST_F(Relaunch, DoesNotHappenWhereItIsNotNeeded) {
@@ -77,13 +85,15 @@ TEST_F(Relaunch, DoesNotHappenWhereItIsNotNeeded) {
 }
 
 TEST_F(Relaunch, RecomputesWhatAJobInheritedFromAnotherNode) {
-  Words inherited = split(split(machine.with_env("LIBRARY_PATH", "/mine").python(kVariables).out, '\n').at(0), ' ');
+  Words inherited = split(
+      split(machine.with_env("LIBRARY_PATH", "/mine").python(kVariables).out, '\n').at(0), ' ');
   Machine node = Machine::with_real_programs();
   node.set_env("TRITON_LIBCUDA_PATH", inherited.at(0)).set_env("LIBRARY_PATH", inherited.at(1));
 
   EXPECT_THAT(node.python(kVariables), Prints("None /mine\n"));
   node.driver("/.singularity.d/libs", "550.54.15");
-  EXPECT_THAT(node.python(kVariables), Prints("/.singularity.d/libs /mine:/.singularity.d/libs:/opt/gpuaudit/link\n"));
+  EXPECT_THAT(node.python(kVariables),
+              Prints("/.singularity.d/libs /mine:/.singularity.d/libs:/opt/gpuaudit/link\n"));
 }
 
 TEST_F(Relaunch, LeavesChildrenWorking) {
@@ -105,11 +115,13 @@ for command in ("echo b a | tr ' ' '\n' | sort", "echo 'int main(){}' | gcc -x c
 TEST_F(Relaunch, ThatIsNotPossibleLeavesThePolicyAlone) {
   const std::string script = "import ctypes; ctypes.CDLL('libcuda.so.1'); " + kVariables;
   machine.place("/lone/libgpuaudit.so", kBuild / "libgpuaudit.so");
-  EXPECT_THAT(machine.with_env("LD_AUDIT", "/lone/libgpuaudit.so").python(script), Prints("None None\n"));
+  EXPECT_THAT(machine.with_env("LD_AUDIT", "/lone/libgpuaudit.so").python(script),
+              Prints("None None\n"));
 
   // The environment fits the first exec, and with the relaunch's additions no longer does.
   machine.set_env("LIBRARY_PATH", std::string(128 * 1024 - 20, 'x'));
-  EXPECT_THAT(machine.python("import ctypes; ctypes.CDLL('libcuda.so.1'); " + kWasRelaunched), Prints("False\n"));
+  EXPECT_THAT(machine.python("import ctypes; ctypes.CDLL('libcuda.so.1'); " + kWasRelaunched),
+              Prints("False\n"));
 
   machine.unset_env("LIBRARY_PATH").has_proc = false;
   EXPECT_THAT(machine.python(script), Prints("None None\n"));
@@ -117,7 +129,8 @@ TEST_F(Relaunch, ThatIsNotPossibleLeavesThePolicyAlone) {
 
 TEST_F(Relaunch, HappensOnceWithTheModuleListedTwice) {
   machine.set_env("LD_AUDIT", kModule + ":" + kModule).set_env("GPUAUDIT_LOG", "info");
-  Output output = machine.python("import ctypes, os; ctypes.CDLL('libcuda.so.1'); print(os.environ['LD_AUDIT'])");
+  Output output = machine.python(
+      "import ctypes, os; ctypes.CDLL('libcuda.so.1'); print(os.environ['LD_AUDIT'])");
   EXPECT_EQ(output.out, kModule + ":" + kModule + "\n");
   EXPECT_THAT(output, WarnsOnce({"libcuda.so.1 -> "}));
 }
@@ -127,7 +140,8 @@ struct Shim : Relaunch {
 
   std::string with_our_lines() const {
     size_t heading = real.find('\n') + 1;
-    return std::to_string(std::stoi(real) + 2) + real.substr(real.find(' '), heading - real.find(' ')) + kOurLines + real.substr(heading);
+    return std::to_string(std::stoi(real) + 2) +
+           real.substr(real.find(' '), heading - real.find(' ')) + kOurLines + real.substr(heading);
   }
 };
 
@@ -143,14 +157,18 @@ const Words kWaysToStart = {
 const std::string kPrelude = "import ctypes, os, subprocess; words = ['ldconfig', '-p']; ";
 
 TEST_F(Shim, AnswersLdconfigHoweverItIsStarted) {
-  for (const std::string& way : kWaysToStart) EXPECT_THAT(machine.python(kPrelude + way), Prints(with_our_lines())) << way;
+  for (const std::string& way : kWaysToStart)
+    EXPECT_THAT(machine.python(kPrelude + way), Prints(with_our_lines())) << way;
 }
 
 TEST_F(Shim, AnswersWhereThereIsNoLdconfig) {
   fs::remove(machine.outside("/usr/sbin/ldconfig"));
-  EXPECT_THAT(machine.without_gpuaudit().python(kPrelude + kWaysToStart[0]), Fails("FileNotFoundError"));
+  EXPECT_THAT(machine.without_gpuaudit().python(kPrelude + kWaysToStart[0]),
+              Fails("FileNotFoundError"));
   for (const std::string& way : kWaysToStart) {
-    EXPECT_THAT(machine.python(kPrelude + way), Prints("2 libs found in cache `/etc/ld.so.cache'\n" + kOurLines)) << way;
+    EXPECT_THAT(machine.python(kPrelude + way),
+                Prints("2 libs found in cache `/etc/ld.so.cache'\n" + kOurLines))
+        << way;
   }
 }
 
@@ -169,20 +187,25 @@ TEST_F(Shim, KeepsAnOddDirectoryAsText) {
   const std::string odd = "/it's %s \\n $(touch /tmp/x) \"here\"";
   machine.driver(odd, "535.104.05");
   machine.policy("[driver]\nprefer = /it's %s \\n $$(touch /tmp/x) \"here\"\n");
-  EXPECT_THAT(machine.python(kPrelude + kWaysToStart[0]).out, HasSubstr(" => " + odd + "/libcuda.so.1\n"));
+  EXPECT_THAT(machine.python(kPrelude + kWaysToStart[0]).out,
+              HasSubstr(" => " + odd + "/libcuda.so.1\n"));
   EXPECT_TRUE(fs::is_empty(machine.outside("/tmp")));
 }
 
 TEST_F(Shim, PreloadedAloneAppliesTheWholePolicy) {
   machine.wheel("cublas", "12.4.5.8").add("libcublas.so.12");
   machine.unset_env("LD_AUDIT");
-  const std::string script = "import ctypes.util, os; ctypes.CDLL('libcublas.so.12');"
-                             "print(ctypes.util.find_library('cuda'), os.getenv('LD_PRELOAD'), open('/proc/self/comm').read(), end='')";
+  const std::string script =
+      "import ctypes.util, os; ctypes.CDLL('libcublas.so.12');"
+      "print(ctypes.util.find_library('cuda'), os.getenv('LD_PRELOAD'), "
+      "open('/proc/self/comm').read(), end='')";
 
   EXPECT_THAT(machine.python(script), Fails("cannot open"));
-  EXPECT_THAT(machine.with_env("LD_PRELOAD", kShim).python(script), Prints("libcuda.so.1 None python\n"));
+  EXPECT_THAT(machine.with_env("LD_PRELOAD", kShim).python(script),
+              Prints("libcuda.so.1 None python\n"));
   machine.set_env(kLlp, "/opt/gpuaudit");
-  EXPECT_THAT(machine.with_env("LD_PRELOAD", "libgpuaudit_shim.so libm.so.6").python(script), Prints("libcuda.so.1 libm.so.6 python\n"));
+  EXPECT_THAT(machine.with_env("LD_PRELOAD", "libgpuaudit_shim.so libm.so.6").python(script),
+              Prints("libcuda.so.1 libm.so.6 python\n"));
 }
 
 TEST_F(Relaunch, TheEntrypointBecomesTheWorkloadThroughTheImagesOwn) {
@@ -197,7 +220,9 @@ print(os.getpid(), sys.argv[1:])
 os.system("kill 1")
 signal.pause())";
 
-  EXPECT_THAT(machine.run({"/usr/local/bin/entry", "/image-entrypoint", "python", "-c", script, "a b", ""}), Prints("image\n1 ['a b', '']\nterminated\n"));
+  EXPECT_THAT(
+      machine.run({"/usr/local/bin/entry", "/image-entrypoint", "python", "-c", script, "a b", ""}),
+      Prints("image\n1 ['a b', '']\nterminated\n"));
   EXPECT_THAT(machine.run({"/usr/local/bin/entry"}), Fails("usage"));
 }
 

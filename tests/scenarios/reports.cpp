@@ -9,7 +9,8 @@ namespace {
 struct Reports : testing::Test {
   Machine machine = Machine::with_real_programs();
   Install wheel = machine.wheel("cublas", "12.4.5.8"), toolkit = machine.toolkit("12.1");
-  Library cublas = wheel.add(Lib("libcublas.so.12").needs("libcublasLt.so.12", {"newer@V"}).runpath("$ORIGIN"));
+  Library cublas =
+      wheel.add(Lib("libcublas.so.12").needs("libcublasLt.so.12", {"newer@V"}).runpath("$ORIGIN"));
   Library lt = wheel.add(Lib("libcublasLt.so.12").exports({"newer@V"}));
   Library old_lt = toolkit.add(Lib("libcublasLt.so.12").exports({"newer@V"}));
   std::string load = "import ctypes, os, sys; ctypes.CDLL('" + cublas.path + "'); ";
@@ -22,13 +23,16 @@ TEST_F(Reports, ExplainShowsEveryCopyAndWhatTheLoaderWouldDo) {
   toolkit.add(Lib("libcublasLt.so.12").exports({"older@V"}));
   EXPECT_THAT(gpuaudit({"explain", "libcublasLt.so.12", "--needed-by", cublas.path}),
               Prints("libcublasLt.so.12, by [cuda] in the built-in policy\n"
-                     "  chosen  family  12.4.5.8  /venv/lib/python3.11/site-packages/nvidia/cublas/lib/libcublasLt.so.12\n"
+                     "  chosen  family  12.4.5.8  "
+                     "/venv/lib/python3.11/site-packages/nvidia/cublas/lib/libcublasLt.so.12\n"
                      "          version from the wheel's dist-info\n"
                      "  unfit   system  12.1.105  /usr/local/cuda-12.1/lib64/libcublasLt.so.12\n"
                      "          lacks newer, which libcublas.so.12 imports\n"
                      "          version from the file's name\n"
-                     "Note: the family is bound by /venv/lib/python3.11/site-packages/nvidia/cublas/lib/libcublas.so.12.\n"
-                     "Without gpuaudit, ld.so takes /usr/local/cuda-12.1/lib64/libcublasLt.so.12, through LD_LIBRARY_PATH.\n"));
+                     "Note: the family is bound by "
+                     "/venv/lib/python3.11/site-packages/nvidia/cublas/lib/libcublas.so.12.\n"
+                     "Without gpuaudit, ld.so takes /usr/local/cuda-12.1/lib64/libcublasLt.so.12, "
+                     "through LD_LIBRARY_PATH.\n"));
 }
 
 TEST_F(Reports, ExplainTakesAFamilyOrAShortNameAndShowsEachMajor) {
@@ -36,17 +40,25 @@ TEST_F(Reports, ExplainTakesAFamilyOrAShortNameAndShowsEachMajor) {
   machine.folder(kSystemLib, "8.9.7").add("libcudnn.so.8");
   machine.policy("[cudnn]\nprefer = pypi, system\n");
   for (const char* word : {"cudnn", "cuDNN", "libcudnn"}) {
-    EXPECT_THAT(gpuaudit({"explain", word}).out, AllOf(HasSubstr("libcudnn.so.9, by [cudnn] in ~/.config/gpuaudit/policy.conf:2"), HasSubstr("libcudnn.so.8, by"))) << word;
+    EXPECT_THAT(gpuaudit({"explain", word}).out,
+                AllOf(HasSubstr("libcudnn.so.9, by [cudnn] in ~/.config/gpuaudit/policy.conf:2"),
+                      HasSubstr("libcudnn.so.8, by")))
+        << word;
   }
   EXPECT_THAT(gpuaudit({"explain", "cublasLt"}).out, HasSubstr("pypi is preferred"));
 }
 
 TEST_F(Reports, ExplainTellsAMissingLibraryFromAnUnknownOne) {
-  EXPECT_THAT(gpuaudit({"explain", "libcufft.so.11"}), AllOf(testing::Field(&Output::status, 1), Fails("pip install nvidia-cufft-cu12")));
-  EXPECT_EQ(gpuaudit({"explain", "cudn"}), (Output{2, "", "gpuaudit: unknown library or family \"cudn\"; did you mean \"cudnn\"?\n"}));
-  EXPECT_THAT(gpuaudit({"explain", "libnothing.so.1"}), Fails("unknown library \"libnothing.so.1\""));
+  EXPECT_THAT(gpuaudit({"explain", "libcufft.so.11"}),
+              AllOf(testing::Field(&Output::status, 1), Fails("pip install nvidia-cufft-cu12")));
+  EXPECT_EQ(
+      gpuaudit({"explain", "cudn"}),
+      (Output{2, "", "gpuaudit: unknown library or family \"cudn\"; did you mean \"cudnn\"?\n"}));
+  EXPECT_THAT(gpuaudit({"explain", "libnothing.so.1"}),
+              Fails("unknown library \"libnothing.so.1\""));
   EXPECT_THAT(gpuaudit({"explain", "libz.so.1"}).out, HasSubstr("has no rule"));
-  EXPECT_THAT(gpuaudit({"explain", "cudnn", "--needed-by", "/etc/passwd"}), Fails("/etc/passwd: not an ELF file"));
+  EXPECT_THAT(gpuaudit({"explain", "cudnn", "--needed-by", "/etc/passwd"}),
+              Fails("/etc/passwd: not an ELF file"));
 }
 
 TEST_F(Reports, DoctorListsWhatIsInstalled) {
@@ -54,22 +66,26 @@ TEST_F(Reports, DoctorListsWhatIsInstalled) {
   machine.driver("/usr/lib64-nvidia", "535.104.05");
   machine.rocm_bundle("6.0").add("libamdhip64.so.6");
   machine.policy("");
-  EXPECT_THAT(gpuaudit({"doctor"}).out, testing::StartsWith(
-      "Installed\n"
-      "  gpuaudit       " GPUAUDIT_VERSION ", active\n"
-      "  policy         ~/.config/gpuaudit/policy.conf\n"
-      "  python         3.11 at /venv/bin/python\n"
-      "  gpu            Tesla T4\n"
-      "  kernel module  nvidia 535.104.05\n"
-      "  driver         535.104.05 at /usr/lib64-nvidia/libcuda.so.1\n"
-      "  toolkit        CUDA 12.1 at /usr/local/cuda-12.1\n"
-      "  wheels         nvidia-cublas-cu12==12.4.5.8\n"
-      "  bundle         torch with rocm 6.0 at /venv/lib/python3.11/site-packages/torch\n"));
+  EXPECT_THAT(
+      gpuaudit({"doctor"}).out,
+      testing::StartsWith(
+          "Installed\n"
+          "  gpuaudit       " GPUAUDIT_VERSION ", active\n"
+          "  policy         ~/.config/gpuaudit/policy.conf\n"
+          "  python         3.11 at /venv/bin/python\n"
+          "  gpu            Tesla T4\n"
+          "  kernel module  nvidia 535.104.05\n"
+          "  driver         535.104.05 at /usr/lib64-nvidia/libcuda.so.1\n"
+          "  toolkit        CUDA 12.1 at /usr/local/cuda-12.1\n"
+          "  wheels         nvidia-cublas-cu12==12.4.5.8\n"
+          "  bundle         torch with rocm 6.0 at /venv/lib/python3.11/site-packages/torch\n"));
 }
 
 TEST_F(Reports, OddNamesFitTheWidthAndSurviveJson) {
   std::string odd = "/opt/" + std::string(150, 'x') + "/a\nb\x1b[2J\xff\"";
-  machine.set_env(kLlp, machine.folder(odd, "12.1.105").add(Lib("libcublasLt.so.12").exports({"newer@V"})).directory());
+  machine.set_env(kLlp, machine.folder(odd, "12.1.105")
+                            .add(Lib("libcublasLt.so.12").exports({"newer@V"}))
+                            .directory());
   for (const Words& words : {Words{"doctor"}, Words{"explain", "cublasLt"}}) {
     std::string text = gpuaudit(words).out;
     EXPECT_THAT(text, AllOf(HasSubstr("/a\\x0ab\\x1b[2J"), Not(HasSubstr("\x1b"))));
@@ -81,19 +97,27 @@ TEST_F(Reports, OddNamesFitTheWidthAndSurviveJson) {
 TEST_F(Reports, HaveColourOnATerminalOnly) {
   const std::string in_terminal = "import pty; pty.spawn(['" + kCommand + "', 'doctor'])";
   EXPECT_THAT(machine.python(in_terminal).out, HasSubstr("\x1b[1mInstalled"));
-  EXPECT_THAT(machine.with_env("NO_COLOR", "1").python(in_terminal).out, AllOf(HasSubstr("Installed"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(machine.with_env("NO_COLOR", "1").python(in_terminal).out,
+              AllOf(HasSubstr("Installed"), Not(HasSubstr("\x1b"))));
 }
 
 TEST_F(Reports, BadInputIsNamedAndTheRestStillAppears) {
   machine.write(kSite + "/secret/file", "");
   fs::permissions(machine.outside(kSite + "/secret"), fs::perms::none);
-  machine.write(wheel.directory() + "/libnvblas.so.12", "\x7f" "ELF");
-  EXPECT_THAT(diagnose(machine), AllOf(HasFinding("unreadable", false, Words{"/secret", "permission denied"}),
-                                       HasFinding("damaged-file", false, Words{"libnvblas.so.12", "truncated"}),
-                                       HasFinding("split-family", true, Words{})));
-  auto still_reports = [](const std::string& error) { return AllOf(testing::Field(&Output::status, 2), Fails("toolkit"), WarnsOnce({error})); };
-  EXPECT_THAT(gpuaudit({"doctor", "--python", "/no/python"}), still_reports("/no/python: no such interpreter"));
-  EXPECT_THAT(gpuaudit({"doctor", "--python", "/bin/sh"}), still_reports("/bin/sh: not a Python interpreter"));
+  machine.write(wheel.directory() + "/libnvblas.so.12",
+                "\x7f"
+                "ELF");
+  EXPECT_THAT(diagnose(machine),
+              AllOf(HasFinding("unreadable", false, Words{"/secret", "permission denied"}),
+                    HasFinding("damaged-file", false, Words{"libnvblas.so.12", "truncated"}),
+                    HasFinding("split-family", true, Words{})));
+  auto still_reports = [](const std::string& error) {
+    return AllOf(testing::Field(&Output::status, 2), Fails("toolkit"), WarnsOnce({error}));
+  };
+  EXPECT_THAT(gpuaudit({"doctor", "--python", "/no/python"}),
+              still_reports("/no/python: no such interpreter"));
+  EXPECT_THAT(gpuaudit({"doctor", "--python", "/bin/sh"}),
+              still_reports("/bin/sh: not a Python interpreter"));
   EXPECT_THAT(gpuaudit({"doctor", "--pid", "99999"}), still_reports("no process 99999"));
   machine.set_env("GPUAUDIT_PREFER", "pipy");
   EXPECT_THAT(gpuaudit({"doctor"}), still_reports("pipy"));
@@ -101,15 +125,19 @@ TEST_F(Reports, BadInputIsNamedAndTheRestStillAppears) {
 
 TEST_F(Reports, DoctorSeesThroughAnInterpretersWrapperScript) {
   machine.write_script("/shims/python", "#!/bin/sh\nexec /venv/bin/python \"$@\"\n");
-  EXPECT_THAT(machine.with_env("PATH", "/shims").run({kCommand, "doctor"}).out, HasSubstr("nvidia-cublas-cu12"));
+  EXPECT_THAT(machine.with_env("PATH", "/shims").run({kCommand, "doctor"}).out,
+              HasSubstr("nvidia-cublas-cu12"));
 }
 
 TEST_F(Reports, DoctorLooksAtARunningProcessAndItsDescendants) {
   // The child loads, then has doctor look at the parent.
-  const std::string script = "import os, sys\nif os.fork(): sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))\n" + load +
-                             "sys.exit(os.spawnl(os.P_WAIT, '" + kCommand + "', 'gpuaudit', 'doctor', '--pid', str(os.getppid())))";
+  const std::string script =
+      "import os, sys\nif os.fork(): sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))\n" + load +
+      "sys.exit(os.spawnl(os.P_WAIT, '" + kCommand +
+      "', 'gpuaudit', 'doctor', '--pid', str(os.getppid())))";
   Output unaided = machine.without_gpuaudit().python(script), aided = machine.python(script);
-  EXPECT_THAT(unaided, AllOf(Fails("cublas is split over two installs"), Fails(old_lt.path), Fails("not active")));
+  EXPECT_THAT(unaided, AllOf(Fails("cublas is split over two installs"), Fails(old_lt.path),
+                             Fails("not active")));
   EXPECT_EQ(aided.status, 0) << aided;
   EXPECT_THAT(aided.out, AllOf(HasSubstr("libcublasLt.so.12  12.4.5.8"), HasSubstr(", active")));
 }
@@ -117,7 +145,8 @@ TEST_F(Reports, DoctorLooksAtARunningProcessAndItsDescendants) {
 TEST_F(Reports, DoctorWithObserveIsAGateOnMixedFamilies) {
   machine.unset_env("LD_AUDIT");
   Words command{"--", "sh", "-c", "python -c \"$0\"; echo done", load};
-  nlohmann::json observed = diagnose(machine, Words{"--observe"} + command), aided = diagnose(machine, command);
+  nlohmann::json observed = diagnose(machine, Words{"--observe"} + command),
+                 aided = diagnose(machine, command);
   EXPECT_THAT(observed, HasFinding("split-family", false, Words{"12.1.105"}));
   EXPECT_EQ(observed["status"], 1);
   EXPECT_EQ(aided["status"], 0);
@@ -132,24 +161,33 @@ TEST_F(Reports, DoctorReportsACommandThatCrashed) {
 }
 
 TEST_F(Reports, LibrariesThatWereNeverLoadedTogetherAreNotMixed) {
-  const std::string script = "import ctypes, _ctypes; _ctypes.dlclose(ctypes.CDLL('" + old_lt.path + "')._handle); " + load;
+  const std::string script = "import ctypes, _ctypes; _ctypes.dlclose(ctypes.CDLL('" + old_lt.path +
+                             "')._handle); " + load;
   EXPECT_EQ(diagnose(machine, {"--", "python", "-c", script})["status"], 0);
 }
 
 TEST(Manual, AndCompletionKnowEveryCommandAndOption) {
-  std::string manual = must({"env", "MANWIDTH=200", "LC_ALL=C", "man", "--warnings", "-l", kSource / "packaging/gpuaudit.1"});
+  std::string manual = must({"env", "MANWIDTH=200", "LC_ALL=C", "man", "--warnings", "-l",
+                             kSource / "packaging/gpuaudit.1"});
   auto complete = [](const Words& words) {
-    return must(Words{"bash", "-c", R"(. "$0"; COMP_WORDS=(gpuaudit "$@"); COMP_CWORD=$#; _gpuaudit; echo "${COMPREPLY[@]}")", kSource / "packaging/gpuaudit.bash"} + words);
+    return must(
+        Words{
+            "bash", "-c",
+            R"(. "$0"; COMP_WORDS=(gpuaudit "$@"); COMP_CWORD=$#; _gpuaudit; echo "${COMPREPLY[@]}")",
+            kSource / "packaging/gpuaudit.bash"} +
+        words);
   };
   Words help = split(must({kBuild / "gpuaudit", "--help"}), '\n');
   int commands = 0;
-  for (auto line = std::ranges::find(help, "Subcommands:") + 1; line < help.end() && !line->empty(); ++line, commands++) {
+  for (auto line = std::ranges::find(help, "Subcommands:") + 1; line < help.end() && !line->empty();
+       ++line, commands++) {
     std::string command = split(*line, ' ').at(2);
     EXPECT_THAT(manual, HasSubstr(command));
     EXPECT_THAT(complete({""}), HasSubstr(command));
     std::string usage = must({kBuild / "gpuaudit", command, "--help"});
     const std::regex option("--(?!help)[a-z-]+");
-    for (std::sregex_iterator found(usage.begin(), usage.end(), option); found != std::sregex_iterator(); ++found) {
+    for (std::sregex_iterator found(usage.begin(), usage.end(), option);
+         found != std::sregex_iterator(); ++found) {
       EXPECT_THAT(manual, HasSubstr(found->str()));
       EXPECT_EQ(complete({command, found->str()}), found->str());
     }

@@ -5,12 +5,18 @@ namespace test {
 namespace {
 
 const std::string kSite64 = "/venv/lib64/python3.11/site-packages";
-const std::string kWheelRpath = "$ORIGIN/../../nvidia/cuda_runtime/lib:$ORIGIN/../../nvidia/cudnn/lib:$ORIGIN/../../nvidia/nccl/lib";
+const std::string kWheelRpath =
+    "$ORIGIN/../../nvidia/cuda_runtime/lib:$ORIGIN/../../nvidia/cudnn/lib:$ORIGIN/../../nvidia/"
+    "nccl/lib";
 const std::string kComplete12_4 = "__nvJitLinkComplete_12_4@libnvJitLink.so.12";
 const std::string kComplete12_1 = "__nvJitLinkComplete_12_1@libnvJitLink.so.12";
 
 Lib torch_cuda() {
-  return Lib("libtorch_cuda.so").needs("libcudart.so.12").needs("libcudnn.so.9").needs("libnccl.so.2").rpath(kWheelRpath);
+  return Lib("libtorch_cuda.so")
+      .needs("libcudart.so.12")
+      .needs("libcudnn.so.9")
+      .needs("libnccl.so.2")
+      .rpath(kWheelRpath);
 }
 
 TEST(Wheels, AreFoundWhenTorchIsInLib64AndTheyAreInLib) {
@@ -50,7 +56,8 @@ TEST(Wheels, GiveCudnnTheNvrtcOfItsOwnMajorAndThenItsBuiltins) {
   Library builtins = wheel.add("libnvrtc-builtins.so.11.8");
   machine.wheel("cuda_nvrtc", "12.1.105").add("libnvrtc.so.12");
   wheel.add("libnvrtc-builtins.so.12.1");
-  Words steps{"open", cudnn.path, "via", "libnvrtc.so.11.2", "open", "libnvrtc.so.11.2", "via", "libnvrtc-builtins.so.11.8"};
+  Words steps{"open", cudnn.path,         "via", "libnvrtc.so.11.2",
+              "open", "libnvrtc.so.11.2", "via", "libnvrtc-builtins.so.11.8"};
 
   EXPECT_THAT(machine.without_gpuaudit().probe(steps), Fails("libnvrtc.so.11.2: cannot open"));
   EXPECT_THAT(machine.probe(steps), AllOf(Loads(nvrtc, builtins), IsQuiet()));
@@ -71,7 +78,8 @@ TEST(Wheels, WithoutOneTheNvshmemDebOfTheRequestersCudaMajorIsFound) {
   Machine machine;
   Library deb = machine.folder(kSystemLib + "/nvshmem/12", "3.4.5").add("libnvshmem_host.so.3");
   machine.folder(kSystemLib + "/nvshmem/13", "3.4.5").add("libnvshmem_host.so.3");
-  Library torch = machine.package("torch", "2.9.0+cu128").add(Lib("libtorch_nvshmem.so").needs("libnvshmem_host.so.3"));
+  Library torch = machine.package("torch", "2.9.0+cu128")
+                      .add(Lib("libtorch_nvshmem.so").needs("libnvshmem_host.so.3"));
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen(torch), Fails("libnvshmem_host.so.3"));
   EXPECT_THAT(machine.dlopen(torch), Loads(deb));
@@ -79,12 +87,18 @@ TEST(Wheels, WithoutOneTheNvshmemDebOfTheRequestersCudaMajorIsFound) {
 
 TEST(Wheels, WinOverAnOlderNvJitLinkOnTheLibraryPath) {
   Machine machine;
-  Library fresh = machine.wheel("nvjitlink", "12.4.127").add(Lib("libnvJitLink.so.12").exports({kComplete12_1, kComplete12_4}));
-  Library cusparse = machine.wheel("cusparse", "12.3.1.170").add(
-      Lib("libcusparse.so.12").needs("libnvJitLink.so.12", {kComplete12_4}).runpath("$ORIGIN/../../nvjitlink/lib"));
-  machine.set_env(kLlp, machine.toolkit("12.1").add(Lib("libnvJitLink.so.12").exports({kComplete12_1})).directory());
+  Library fresh = machine.wheel("nvjitlink", "12.4.127")
+                      .add(Lib("libnvJitLink.so.12").exports({kComplete12_1, kComplete12_4}));
+  Library cusparse = machine.wheel("cusparse", "12.3.1.170")
+                         .add(Lib("libcusparse.so.12")
+                                  .needs("libnvJitLink.so.12", {kComplete12_4})
+                                  .runpath("$ORIGIN/../../nvjitlink/lib"));
+  machine.set_env(
+      kLlp,
+      machine.toolkit("12.1").add(Lib("libnvJitLink.so.12").exports({kComplete12_1})).directory());
 
-  EXPECT_THAT(machine.without_gpuaudit().dlopen(cusparse), Fails("undefined symbol: __nvJitLinkComplete_12_4"));
+  EXPECT_THAT(machine.without_gpuaudit().dlopen(cusparse),
+              Fails("undefined symbol: __nvJitLinkComplete_12_4"));
   EXPECT_THAT(machine.dlopen(cusparse), AllOf(Loads(cusparse, fresh), IsQuiet()));
 }
 
@@ -94,14 +108,16 @@ TEST(Wheels, AreFoundByNameInEitherLayout) {
   Library nvjitlink = machine.wheel("nvjitlink", "13.0.88", kSite, 13).add("libnvJitLink.so.13");
   Words steps{"open", "libcublas.so.12", "open", "libnvJitLink.so.13"};
 
-  EXPECT_THAT(machine.without_gpuaudit().probe(steps), AllOf(Fails("libcublas.so.12"), Fails("libnvJitLink.so.13")));
+  EXPECT_THAT(machine.without_gpuaudit().probe(steps),
+              AllOf(Fails("libcublas.so.12"), Fails("libnvJitLink.so.13")));
   EXPECT_THAT(machine.probe(steps), Loads(cublas, nvjitlink));
 }
 
 TEST(Wheels, AreEachFoundInAnImportRootOfTheirOwn) {
   Machine machine;
   Library nvjitlink = machine.wheel("nvjitlink", "12.4.127", "/deps/a").add("libnvJitLink.so.12");
-  Library cusparse = machine.wheel("cusparse", "12.3.1.170", "/deps/b").add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12"));
+  Library cusparse = machine.wheel("cusparse", "12.3.1.170", "/deps/b")
+                         .add(Lib("libcusparse.so.12").needs("libnvJitLink.so.12"));
   machine.set_env("PYTHONPATH", "/deps/a:/deps/b");
 
   EXPECT_THAT(machine.without_gpuaudit().dlopen(cusparse), Fails("libnvJitLink.so.12"));
@@ -112,12 +128,14 @@ TEST(Wheels, GiveWayToTheSystemWhenPreferredEvenIfPreloadedByPath) {
   Machine machine;
   Install wheel = machine.wheel("cublas", "12.4.5.8");
   Library wheel_lt = wheel.add("libcublasLt.so.12");
-  Library wheel_blas = wheel.add(Lib("libcublas.so.12").needs("libcublasLt.so.12").runpath("$ORIGIN"));
+  Library wheel_blas =
+      wheel.add(Lib("libcublas.so.12").needs("libcublasLt.so.12").runpath("$ORIGIN"));
   Install toolkit = machine.toolkit("12.1");
   Library lt = toolkit.add("libcublasLt.so.12");
   Library blas = toolkit.add(Lib("libcublas.so.12").needs("libcublasLt.so.12"));
   machine.policy("[cuda]\nprefer = system\n");
-  Words steps{"open", wheel_blas.path, "open", wheel_lt.path, "open", "libcublas.so.12", "open", wheel_blas.path};
+  Words steps{"open", wheel_blas.path,   "open", wheel_lt.path,
+              "open", "libcublas.so.12", "open", wheel_blas.path};
 
   EXPECT_THAT(machine.without_gpuaudit().probe(steps), Loads(wheel_blas, wheel_lt));
   EXPECT_THAT(machine.probe(steps), AllOf(Loads(blas, lt), IsQuiet()));
@@ -133,8 +151,10 @@ TEST(Wheels, AreNamedWhenOnlyAnotherMajorIsInstalled) {
 
   EXPECT_THAT(unaided, Fails("libcublas.so.12: cannot open"));
   EXPECT_EQ(aided.out, unaided.out);
-  EXPECT_THAT(aided, WarnsOnce({extension.path, "libcublas.so.13", "pip install nvidia-cublas-cu12"}));
-  EXPECT_THAT(machine.dlopen("libcublas.so.12"), AllOf(Fails("libcublas.so.12: cannot open"), IsQuiet()));
+  EXPECT_THAT(aided,
+              WarnsOnce({extension.path, "libcublas.so.13", "pip install nvidia-cublas-cu12"}));
+  EXPECT_THAT(machine.dlopen("libcublas.so.12"),
+              AllOf(Fails("libcublas.so.12: cannot open"), IsQuiet()));
 }
 
 TEST(Wheels, AnUnversionedNameMeansTheOnlyMajorOrTheLoadedOne) {
@@ -158,7 +178,8 @@ import ctypes, shutil
 try: ctypes.CDLL("libcublas.so.12")
 except OSError: print("absent")
 shutil.copytree("/staged", "/tmp/site")
-ctypes.CDLL("libcublas.so.12"))"), Prints("absent\n"));
+ctypes.CDLL("libcublas.so.12"))"),
+              Prints("absent\n"));
 }
 
 TEST(Wheels, OnlyTheChosenCopyStaysMapped) {
@@ -169,7 +190,8 @@ TEST(Wheels, OnlyTheChosenCopyStaysMapped) {
   EXPECT_THAT(machine.python(R"(
 import ctypes
 ctypes.CDLL("libcudart.so.12")
-print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcudart" in line}))"), Prints(wheel.path + "\n"));
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcudart" in line}))"),
+              Prints(wheel.path + "\n"));
 }
 
 }  // namespace

@@ -5,7 +5,8 @@ namespace test {
 Words twelve_wheels(Machine& machine, const std::string& site) {
   Words names;
   auto add = [&](const std::string& component, Lib lib, const Words& needs = {}) {
-    for (const std::string& name : needs) lib.needs(name, {name.substr(0, name.find('.')) + "@" + name});
+    for (const std::string& name : needs)
+      lib.needs(name, {name.substr(0, name.find('.')) + "@" + name});
     lib.needs("libc.so.6").exports({lib.name.substr(0, lib.name.find('.')) + "@" + lib.name});
     machine.wheel(component, "12.4.5", site).add(lib);
     names.push_back(lib.name);
@@ -27,10 +28,12 @@ Words twelve_wheels(Machine& machine, const std::string& site) {
 
 std::string wheel_path(const Machine& machine, const std::string& site) {
   Words components;
-  for (const auto& entry : fs::directory_iterator(machine.outside(site + "/nvidia"))) components.push_back(entry.path().filename());
+  for (const auto& entry : fs::directory_iterator(machine.outside(site + "/nvidia")))
+    components.push_back(entry.path().filename());
   std::ranges::sort(components);
   std::string path;
-  for (const std::string& component : components) path += (path.empty() ? "" : ":") + site + "/nvidia/" + component + "/lib";
+  for (const std::string& component : components)
+    path += (path.empty() ? "" : ":") + site + "/nvidia/" + component + "/lib";
   return path;
 }
 
@@ -38,7 +41,8 @@ std::string busy_library_path(const Machine& machine, const std::string& root, i
   std::string path;
   for (int i = 0; i < count; i++) {
     std::string directory = root + "/m" + std::to_string(i) + "/lib";
-    for (const char* name : {"/liba.so", "/libb.so.1", "/libc.a"}) machine.write(directory + name, "");
+    for (const char* name : {"/liba.so", "/libb.so.1", "/libc.a"})
+      machine.write(directory + name, "");
     path += (path.empty() ? "" : ":") + directory;
   }
   return path;
@@ -57,11 +61,15 @@ PathCalls Job::count(const Words& variables, bool whole) const {
   Output output = machine.run(command + Words{kPython, "-c", script});
   if (output.status != 0) throw std::runtime_error(output.err);
   std::string trace = output.err;
-  if (!whole) trace = trace.substr(0, trace.find("access(\"/end\"")).substr(trace.find('\n', trace.find("access(\"/begin\"")));
+  if (!whole)
+    trace = trace.substr(0, trace.find("access(\"/end\""))
+                .substr(trace.find('\n', trace.find("access(\"/begin\"")));
   PathCalls calls;
   for (const std::string& line : split(trace, '\n')) {
     // An empty path means a descriptor.
-    if (line.find('"') == std::string::npos || line.find(", \"\", ") != std::string::npos || line.starts_with("getcwd")) continue;
+    if (line.find('"') == std::string::npos || line.find(", \"\", ") != std::string::npos ||
+        line.starts_with("getcwd"))
+      continue;
     calls.all++;
     calls.failed += line.find(" = -1 ") != std::string::npos ? 1 : 0;
   }
@@ -69,7 +77,8 @@ PathCalls Job::count(const Words& variables, bool whole) const {
 }
 
 PathCalls Job::count_locked(bool whole) const {
-  Output output = machine.run({kCommand, "lock", "-o", "/tmp/job.lock", "--", kPython, "-c", script});
+  Output output =
+      machine.run({kCommand, "lock", "-o", "/tmp/job.lock", "--", kPython, "-c", script});
   if (output.status != 0) throw std::runtime_error(output.err);
   return count({"LD_AUDIT=" + kModule, "GPUAUDIT_POLICY=/tmp/job.lock"}, whole);
 }

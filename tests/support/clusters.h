@@ -20,7 +20,8 @@ struct PathCalls {
 struct Job {
   Job();
 
-  // The system calls with a path that the loads make, or with `whole` the entire process, by strace.
+  // The system calls with a path that the loads make, or with `whole` the entire process, by
+  // strace.
   PathCalls count(const Words& variables, bool whole = false) const;
   PathCalls count_locked(bool whole = false) const;
 

@@ -8,7 +8,8 @@ namespace test {
 namespace {
 
 // Returns the cached result of compiling `source`; the flags come after it.
-fs::path compile(const Words& compiler, const std::string& source, Words flags, const std::string& version_script) {
+fs::path compile(const Words& compiler, const std::string& source, Words flags,
+                 const std::string& version_script) {
   std::string key = source + '\0' + version_script;
   for (const std::string& word : compiler + flags) key += '\0' + word;
   fs::path result = kBuild / "tests/elf" / std::to_string(std::hash<std::string>()(key));
@@ -17,7 +18,8 @@ fs::path compile(const Words& compiler, const std::string& source, Words flags, 
   std::string partial = result.string() + "." + std::to_string(getpid());
   write_file(partial + ".map", version_script);
   if (!version_script.empty()) flags.push_back("-Wl,--version-script=" + partial + ".map");
-  must(compiler + Words{"-w", "-fno-builtin", "-o", partial, "-x", "c", "-", "-x", "none"} + flags, source);
+  must(compiler + Words{"-w", "-fno-builtin", "-o", partial, "-x", "c", "-", "-x", "none"} + flags,
+       source);
   fs::remove(partial + ".map");
   fs::rename(partial, result);
   return result;
@@ -32,14 +34,16 @@ fs::path link(const Words& compiler, const Lib& lib, std::string source, Words f
     if (parts.size() > 1) nodes[parts[1]] += parts[0] + ";";
   }
   std::string script;
-  for (const auto& [node, symbols] : nodes) script.append(node).append(" { global: ").append(symbols).append(" };\n");
+  for (const auto& [node, symbols] : nodes)
+    script.append(node).append(" { global: ").append(symbols).append(" };\n");
   flags.emplace_back("-Wl,--no-as-needed");
   for (const Lib::Need& need : lib.needed) {
     flags.push_back(build_library(compiler, Lib(need.name).exports(need.symbols)));
     for (const std::string& symbol : need.symbols) {
       // A pointer, so that even lazy loading has to find the symbol.
       std::string name = split(symbol, '@')[0];
-      source.append("int ").append(name).append("(void);\n__attribute__((used)) static void* uses_");
+      source.append("int ").append(name).append(
+          "(void);\n__attribute__((used)) static void* uses_");
       source.append(name).append(" = ").append(name).append(";\n");
     }
   }
@@ -59,11 +63,15 @@ Lib& Lib::exports(const Words& symbols) {
 }
 
 Lib& Lib::opens() {
-  return code("void* dlopen(const char*, int);\n"
-              "void* open_from_here(const char* name) { void* volatile handle = dlopen(name, 2); return handle; }\n");
+  return code(
+      "void* dlopen(const char*, int);\n"
+      "void* open_from_here(const char* name) { void* volatile handle = dlopen(name, 2); return "
+      "handle; }\n");
 }
 
-Lib& Lib::talks_to_kernel() { return code("int ioctl(int, long); int ask_kernel(void) { return ioctl(-1, 0); }\n"); }
+Lib& Lib::talks_to_kernel() {
+  return code("int ioctl(int, long); int ask_kernel(void) { return ioctl(-1, 0); }\n");
+}
 
 Lib& Lib::code(const std::string& c_source) {
   source += c_source + "\n";

@@ -6,16 +6,19 @@
 namespace test {
 
 Machine::Machine(Glibc glibc) : glibc_(std::move(glibc)) {
-  for (const char* directory : {"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/etc", "/tmp", "/proc", "/dev", "/host",
-                                "/sys/module", "/home/user", "/opt/gpuaudit", "/.kernel"}) {
+  for (const char* directory :
+       {"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/etc", "/tmp", "/proc", "/dev", "/host",
+        "/sys/module", "/home/user", "/opt/gpuaudit", "/.kernel"}) {
     fs::create_directories(outside(directory));
   }
-  for (std::string directory : {"bin", "sbin", "lib", "lib64"}) link("/" + directory, "usr/" + directory);
+  for (std::string directory : {"bin", "sbin", "lib", "lib64"})
+    link("/" + directory, "usr/" + directory);
   auto borrow = [&](const std::string& path, const std::string& name) {
     fs::path file = glibc_.libraries / name;
     if (fs::exists(file)) link(path, "/host" + fs::canonical(file).string());
   };
-  for (std::string name : {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
+  for (std::string name :
+       {"libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1"}) {
     borrow(glibc_.directory + "/" + name, name);
   }
   borrow(glibc_.loader, fs::path(glibc_.loader).filename());
@@ -25,17 +28,19 @@ Machine::Machine(Glibc glibc) : glibc_(std::move(glibc)) {
   write("/venv/pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = false\n");
   fs::create_directories(outside(kSite));
   run_as(kPython);
-  environment_ = {{"HOME", "/home/user"}, {"PATH", "/venv/bin:/usr/bin:/usr/sbin"}, {"LD_AUDIT", kModule}};
+  environment_ = {
+      {"HOME", "/home/user"}, {"PATH", "/venv/bin:/usr/bin:/usr/sbin"}, {"LD_AUDIT", kModule}};
 }
 
 Machine Machine::with_real_programs() {
   Machine machine;
-  const std::regex gpu_library("^(lib(cu[bdfprst].*|nv.*|nccl.*|npp.*|amdhip.*|hip.*|hsa.*|roc.*)|nvidia|nvshmem)$");
+  const std::regex gpu_library(
+      "^(lib(cu[bdfprst].*|nv.*|nccl.*|npp.*|amdhip.*|hip.*|hsa.*|roc.*)|nvidia|nvshmem)$");
   for (const auto& entry : fs::directory_iterator(machine.glibc_.libraries)) {
     std::string name = entry.path().filename();
     std::string inside = machine.glibc_.directory + "/" + name;
-    bool is_gpu = std::regex_match(name, gpu_library) && !name.starts_with("libcurl") && !name.starts_with("libcups") &&
-                  !name.starts_with("libcurses");
+    bool is_gpu = std::regex_match(name, gpu_library) && !name.starts_with("libcurl") &&
+                  !name.starts_with("libcups") && !name.starts_with("libcurses");
     std::error_code dangling;
     fs::path real = fs::canonical(entry, dangling);
     if (!is_gpu && !dangling && !fs::is_symlink(machine.outside(inside))) {
@@ -48,11 +53,13 @@ Machine Machine::with_real_programs() {
       machine.mount(entry.path(), entry.path());
     }
   }
-  for (const char* path : {"/usr/bin", "/usr/include", "/usr/libexec", "/usr/share", "/etc/alternatives"}) {
+  for (const char* path :
+       {"/usr/bin", "/usr/include", "/usr/libexec", "/usr/share", "/etc/alternatives"}) {
     if (fs::exists(path)) machine.mount(path, path);
   }
   if (!fs::exists("/usr/bin/python3.11")) skip("needs Debian 12's /usr/bin/python3.11");
-  machine.place("/usr/sbin/ldconfig", fs::exists("/sbin/ldconfig.real") ? "/sbin/ldconfig.real" : "/sbin/ldconfig");
+  machine.place("/usr/sbin/ldconfig",
+                fs::exists("/sbin/ldconfig.real") ? "/sbin/ldconfig.real" : "/sbin/ldconfig");
   machine.write("/etc/passwd", "root:x:0:0::/root:/bin/sh\nuser:x:1000:1000::/home/user:/bin/sh\n");
   machine.write("/etc/group", "root:x:0:\nuser:x:1000:\n");
   machine.write("/etc/hosts", "127.0.0.1 localhost\n");
@@ -60,7 +67,9 @@ Machine Machine::with_real_programs() {
   return machine.set_env("LANG", "C.UTF-8");
 }
 
-void Machine::write(const std::string& path, std::string_view text) const { write_file(outside(path), text); }
+void Machine::write(const std::string& path, std::string_view text) const {
+  write_file(outside(path), text);
+}
 
 void Machine::write_script(const std::string& path, std::string_view text) const {
   write(path, text);
@@ -78,7 +87,8 @@ Library Machine::place(const std::string& path, const fs::path& real_file) const
   fs::remove(outside(path));
   // Two small files of the same content must still be two files to ld.so.
   std::error_code not_linked = std::make_error_code(std::errc::cross_device_link);
-  if (fs::file_size(real_file) > 32 << 20) fs::create_hard_link(fs::canonical(real_file), outside(path), not_linked);
+  if (fs::file_size(real_file) > 32 << 20)
+    fs::create_hard_link(fs::canonical(real_file), outside(path), not_linked);
   if (not_linked) fs::copy_file(real_file, outside(path));
   return {path};
 }
@@ -99,7 +109,8 @@ void Machine::program(const std::string& path, const Lib& lib) {
   run_as(path);
 }
 
-void Machine::c_program(const std::string& path, const std::string& c_source, const Words& flags) const {
+void Machine::c_program(const std::string& path, const std::string& c_source,
+                        const Words& flags) const {
   place(path, build_program(glibc_.compiler, c_source, flags));
 }
 
@@ -108,9 +119,11 @@ void Machine::ldconfig(const Words& directories) const {
   writable.is_writable = true;
   writable.glibc_.emulator = {};
   write("/etc/ld.so.conf", "");
-  std::string tool = fs::canonical(fs::exists("/sbin/ldconfig.real") ? "/sbin/ldconfig.real" : "/sbin/ldconfig");
+  std::string tool =
+      fs::canonical(fs::exists("/sbin/ldconfig.real") ? "/sbin/ldconfig.real" : "/sbin/ldconfig");
   // The combined format, which old loaders read too.
-  Output output = writable.run(Words{"/host" + tool, "-X", "-i", "-c", "compat"} + directories + Words{glibc_.directory});
+  Output output = writable.run(Words{"/host" + tool, "-X", "-i", "-c", "compat"} + directories +
+                               Words{glibc_.directory});
   if (output.status != 0) throw std::runtime_error("ldconfig: " + output.err);
 }
 
@@ -126,13 +139,42 @@ Machine& Machine::unset_env(const std::string& name) {
 
 Output Machine::run(const Words& command, const std::string& input) const {
   if (!fs::exists(TEST_BWRAP)) skip("needs bubblewrap, which scripts/setup --tests gets");
-  Words words{"timeout", "-s", "KILL", "1500", TEST_BWRAP, "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000",
-              "--cap-drop", "ALL", "--die-with-parent", "--hostname", "node1", "--clearenv",
-              is_writable ? "--bind" : "--ro-bind", root_->path(), "/", "--bind", outside("/tmp"), "/tmp",
-              "--ro-bind", "/", "/host", "--ro-bind", glibc_.gpuaudit, "/opt/gpuaudit", "--dev", "/dev",
-              "--chdir", working_directory};
+  Words words{"timeout",
+              "-s",
+              "KILL",
+              "1500",
+              TEST_BWRAP,
+              "--unshare-all",
+              "--unshare-user",
+              "--uid",
+              "1000",
+              "--gid",
+              "1000",
+              "--cap-drop",
+              "ALL",
+              "--die-with-parent",
+              "--hostname",
+              "node1",
+              "--clearenv",
+              is_writable ? "--bind" : "--ro-bind",
+              root_->path(),
+              "/",
+              "--bind",
+              outside("/tmp"),
+              "/tmp",
+              "--ro-bind",
+              "/",
+              "/host",
+              "--ro-bind",
+              glibc_.gpuaudit,
+              "/opt/gpuaudit",
+              "--dev",
+              "/dev",
+              "--chdir",
+              working_directory};
   if (has_proc) words = words + Words{"--proc", "/proc"};
-  if (has_proc && fs::exists("/proc/driver")) words = words + Words{"--ro-bind", outside("/.kernel"), "/proc/driver"};
+  if (has_proc && fs::exists("/proc/driver"))
+    words = words + Words{"--ro-bind", outside("/.kernel"), "/proc/driver"};
   for (const auto& [name, value] : environment_) words = words + Words{"--setenv", name, value};
   Output output = execute(words + sandbox_options + Words{"--"} + glibc_.emulator + command, input);
   if (output.err.starts_with("bwrap: ") && output.err.find("execvp") == std::string::npos) {
@@ -141,22 +183,30 @@ Output Machine::run(const Words& command, const std::string& input) const {
   return output;
 }
 
-void Machine::check_explanation(const std::string& name, const std::string& needed_by, const Output& output) const {
-  Words options = program_.find("python") != std::string::npos ? Words{"--python", program_} : Words{"--needed-by", program_};
+void Machine::check_explanation(const std::string& name, const std::string& needed_by,
+                                const Output& output) const {
+  Words options = program_.find("python") != std::string::npos ? Words{"--python", program_}
+                                                               : Words{"--needed-by", program_};
   if (!needed_by.empty() && options[0] != "--python") return;
   if (!needed_by.empty()) options = options + Words{"--needed-by", needed_by};
   Output explained = run(Words{kCommand, "explain", name, "--json"} + options);
   // The command refuses a bad policy, which the module only steps over.
   if (explained.status == 2 && run({kCommand, "check"}).status == 2) return;
-  if (explained.status == 2 && output.status != 0 && explained.err.find("unknown library") != std::string::npos) return;
+  if (explained.status == 2 && output.status != 0 &&
+      explained.err.find("unknown library") != std::string::npos)
+    return;
   ASSERT_LT(explained.status, 2) << explained;
   nlohmann::json library = nlohmann::json::parse(explained.out).at("libraries").at(0);
   if (library["loads"].is_null()) {
-    EXPECT_TRUE(output.status != 0 || library["unaided"]["certain"] == false) << "explain says that nothing loads\n" << explained << output;
+    EXPECT_TRUE(output.status != 0 || library["unaided"]["certain"] == false)
+        << "explain says that nothing loads\n"
+        << explained << output;
   } else if (output.status == 0) {
     // The probe gives the real path, on this machine's file system.
     Words real = loaded_files(without_gpuaudit().probe({"real", library["loads"]}));
-    EXPECT_THAT(loaded_files(output), testing::Contains(real.at(0))) << "explain names another file\n" << explained;
+    EXPECT_THAT(loaded_files(output), testing::Contains(real.at(0)))
+        << "explain names another file\n"
+        << explained;
   }
 }
 

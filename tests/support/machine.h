@@ -1,5 +1,5 @@
-// A machine for one scenario: a file system of its own, in which the real ld.so runs a program as an
-// ordinary user, with a clean environment, no network and nothing writable but /tmp.
+// A machine for one scenario: a file system of its own, in which the real ld.so runs a program as
+// an ordinary user, with a clean environment, no network and nothing writable but /tmp.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -34,7 +34,10 @@ class Install {
   enum class Naming { soname, with_release, rocm, unversioned };
 
   Install(Machine& machine, std::string directory, Naming naming, std::string release = "")
-      : machine_(&machine), directory_(std::move(directory)), naming_(naming), release_(std::move(release)) {}
+      : machine_(&machine),
+        directory_(std::move(directory)),
+        naming_(naming),
+        release_(std::move(release)) {}
 
   // `release` is for a component whose version is not the install's.
   Library add(const Lib& lib, const std::string& release = "") const;
@@ -67,30 +70,39 @@ class Machine {
   // Makes the probe, linked as `lib` says, the program that `probe` and `dlopen` run.
   void program(const std::string& path, const Lib& lib = "program");
   void run_as(const std::string& path) { program_ = path; }
-  void c_program(const std::string& path, const std::string& c_source, const Words& flags = {}) const;
+  void c_program(const std::string& path, const std::string& c_source,
+                 const Words& flags = {}) const;
 
   // ---- Installs
 
   Install folder(const std::string& directory, const std::string& release = "");
   // wheel("cuda_runtime", "12.4.127") is nvidia-cuda-runtime-cu12.
-  Install wheel(const std::string& component, const std::string& version, const std::string& site = kSite, int cuda = 12);
-  Install package(const std::string& name, const std::string& version = "1.0", const std::string& site = kSite);
+  Install wheel(const std::string& component, const std::string& version,
+                const std::string& site = kSite, int cuda = 12);
+  Install package(const std::string& name, const std::string& version = "1.0",
+                  const std::string& site = kSite);
   Install toolkit(const std::string& release);
   Install rocm(const std::string& release, const std::string& root = "/opt/rocm");
   // torch with a ROCm release copied into it.
   Install rocm_bundle(const std::string& release);
-  Library driver(const std::string& directory, const std::string& version, const std::string& soname = "libcuda.so.1");
-  void kernel_module(const std::string& version, const std::string& gpu = "NVIDIA A100-SXM4-40GB") const;
+  Library driver(const std::string& directory, const std::string& version,
+                 const std::string& soname = "libcuda.so.1");
+  void kernel_module(const std::string& version,
+                     const std::string& gpu = "NVIDIA A100-SXM4-40GB") const;
   // Runs the real ldconfig over these directories and the default ones.
   void ldconfig(const Words& directories) const;
   // The user's own policy file.
-  void policy(std::string_view text) const { write("/home/user/.config/gpuaudit/policy.conf", text); }
+  void policy(std::string_view text) const {
+    write("/home/user/.config/gpuaudit/policy.conf", text);
+  }
 
   // ---- Running
 
   Machine& set_env(const std::string& name, const std::string& value);
   Machine& unset_env(const std::string& name);
-  Machine with_env(const std::string& name, const std::string& value) const { return Machine(*this).set_env(name, value); }
+  Machine with_env(const std::string& name, const std::string& value) const {
+    return Machine(*this).set_env(name, value);
+  }
   Machine without_gpuaudit() const { return Machine(*this).unset_env("LD_AUDIT"); }
 
   Output run(const Words& command, const std::string& input = "") const;
@@ -111,11 +123,13 @@ class Machine {
   Words sandbox_options;
 
  private:
-  void check_explanation(const std::string& name, const std::string& needed_by, const Output& output) const;
+  void check_explanation(const std::string& name, const std::string& needed_by,
+                         const Output& output) const;
 
   Glibc glibc_;
   std::shared_ptr<TemporaryDirectory> root_ = std::make_shared<TemporaryDirectory>();
-  std::shared_ptr<std::map<std::string, Words>> needs_ = std::make_shared<std::map<std::string, Words>>();
+  std::shared_ptr<std::map<std::string, Words>> needs_ =
+      std::make_shared<std::map<std::string, Words>>();
   std::map<std::string, std::string> environment_;
   std::string program_ = kPython;
 };

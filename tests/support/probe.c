@@ -35,7 +35,8 @@ static int report(const char* name, const void* result, int may_miss) {
 static int take_step(const char* step, const char* name) {
   if (strcmp(step, "open") == 0) return report(name, last = dlopen(name, RTLD_NOW), 0);
   if (strcmp(step, "peek") == 0) return report(name, dlopen(name, RTLD_NOW | RTLD_NOLOAD), 1);
-  if (strcmp(step, "real") == 0) return list_object(&(struct dl_phdr_info){.dlpi_name = name}, 0, NULL);
+  if (strcmp(step, "real") == 0)
+    return list_object(&(struct dl_phdr_info){.dlpi_name = name}, 0, NULL);
   if (strcmp(step, "chdir") == 0) return chdir(name) != 0;
   if (strcmp(step, "shell") == 0) return system(name) != 0;
   if (last == NULL) return 1;

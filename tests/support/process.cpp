@@ -14,7 +14,9 @@
 namespace test {
 
 std::ostream& operator<<(std::ostream& stream, const Output& output) {
-  return stream << "status " << output.status << "\n--- out\n" << output.out << "--- err\n" << output.err;
+  return stream << "status " << output.status << "\n--- out\n"
+                << output.out << "--- err\n"
+                << output.err;
 }
 
 Output execute(const Words& command, const std::string& input) {
@@ -36,7 +38,8 @@ Output execute(const Words& command, const std::string& input) {
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
   if (error == 0) waitpid(child, &status, 0);
-  Output output{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(path(1)), read_file(path(2))};
+  Output output{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                read_file(path(1)), read_file(path(2))};
   for (int file : files) close(file);
   if (error != 0) throw std::runtime_error(command[0] + ": " + std::strerror(error));
   return output;
@@ -45,7 +48,8 @@ Output execute(const Words& command, const std::string& input) {
 std::string must(const Words& command, const std::string& input) {
   Output output = execute(command, input);
   if (output.status != 0) {
-    throw std::runtime_error(testing::PrintToString(command) + " failed: " + testing::PrintToString(output));
+    throw std::runtime_error(testing::PrintToString(command) +
+                             " failed: " + testing::PrintToString(output));
   }
   if (output.out.ends_with('\n')) output.out.pop_back();
   return output.out;
@@ -63,7 +67,8 @@ void write_file(const fs::path& path, std::string_view text) {
   fs::create_directories(path.parent_path());
   // It may be a hard link into a cache.
   fs::remove(path);
-  if (!(std::ofstream(path, std::ios::binary) << text)) throw std::runtime_error("cannot write " + path.string());
+  if (!(std::ofstream(path, std::ios::binary) << text))
+    throw std::runtime_error("cannot write " + path.string());
 }
 
 Words split(std::string_view text, char separator) {
@@ -106,7 +111,8 @@ fs::path download(const std::string& spec) {
 
 fs::path find_file(const fs::path& folder, const std::string& prefix) {
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (!entry.is_symlink() && entry.is_regular_file() && entry.path().filename().string().starts_with(prefix)) {
+    if (!entry.is_symlink() && entry.is_regular_file() &&
+        entry.path().filename().string().starts_with(prefix)) {
       return entry.path();
     }
   }

@@ -16,11 +16,13 @@ void place_tree(const Machine& machine, const fs::path& folder, const std::strin
 
 }  // namespace
 
-void install_wheel(const Machine& machine, const std::string& requirement, const std::string& site) {
+void install_wheel(const Machine& machine, const std::string& requirement,
+                   const std::string& site) {
   place_tree(machine, download("pypi:" + requirement), site);
 }
 
-std::string install_toolkit(const Machine& machine, const std::string& release, const Words& conda_packages) {
+std::string install_toolkit(const Machine& machine, const std::string& release,
+                            const Words& conda_packages) {
   std::string directory = "/usr/local/cuda-" + release + "/lib64";
   for (const std::string& package : conda_packages) {
     place_tree(machine, download("conda:" + package) / "targets/x86_64-linux/lib", directory);
@@ -28,7 +30,8 @@ std::string install_toolkit(const Machine& machine, const std::string& release, 
   return directory;
 }
 
-Library install_driver(const Machine& machine, const std::string& directory, const std::string& package, const std::string& stem) {
+Library install_driver(const Machine& machine, const std::string& directory,
+                       const std::string& package, const std::string& stem) {
   fs::path file = find_file(download("deb:bookworm/" + package), stem + ".so.");
   machine.link(directory + "/" + stem + ".so.1", file.filename());
   return machine.place(directory + "/" + file.filename().string(), file);
@@ -37,7 +40,8 @@ Library install_driver(const Machine& machine, const std::string& directory, con
 void install_package(const Machine& machine, const std::string& site) {
   place_tree(machine, kSource / "python/gpuaudit", site + "/gpuaudit");
   machine.place(site + "/gpuaudit/bin/gpuaudit", kBuild / "gpuaudit");
-  for (std::string name : {"libgpuaudit.so", "libgpuaudit_shim.so"}) machine.place(site + "/gpuaudit/lib/" + name, kBuild / name);
+  for (std::string name : {"libgpuaudit.so", "libgpuaudit_shim.so"})
+    machine.place(site + "/gpuaudit/lib/" + name, kBuild / name);
   machine.place(site + "/gpuaudit/lib/gpuaudit/link/libcuda.so", kBuild / "link/libcuda.so");
 }
 

@@ -6,11 +6,14 @@
 namespace test {
 
 // Such as "nvidia-cuda-runtime-cu12==12.4.127", into the virtual environment.
-void install_wheel(const Machine& machine, const std::string& requirement, const std::string& site = kSite);
+void install_wheel(const Machine& machine, const std::string& requirement,
+                   const std::string& site = kSite);
 // conda-forge's packages have a toolkit's file names. Returns the library directory.
-std::string install_toolkit(const Machine& machine, const std::string& release, const Words& conda_packages);
+std::string install_toolkit(const Machine& machine, const std::string& release,
+                            const Words& conda_packages);
 // From one of Debian's driver packages, with the link for its SONAME and no other.
-Library install_driver(const Machine& machine, const std::string& directory, const std::string& package = "libcuda1",
+Library install_driver(const Machine& machine, const std::string& directory,
+                       const std::string& package = "libcuda1",
                        const std::string& stem = "libcuda");
 
 // A machine whose environment is these wheels with all their dependencies.

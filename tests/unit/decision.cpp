@@ -16,7 +16,8 @@ struct Decisions : testing::Test {
   test::Install wheel = machine.wheel("fake", "12.4.5");
   test::Install toolkit = machine.toolkit("12.6");
   test::Install bundle = machine.package("ext");
-  test::Library requester = bundle.add(Lib("libext.so").needs("libfake.so.12", {"f@V1"}).rpath("$ORIGIN"));
+  test::Library requester =
+      bundle.add(Lib("libext.so").needs("libfake.so.12", {"f@V1"}).rpath("$ORIGIN"));
   test::Words loaded_paths;
 
   Decision decide_for(Text name) {
@@ -25,10 +26,13 @@ struct Decisions : testing::Test {
     process.environment.set("CUDA_HOME", machine.outside("/usr/local/cuda-12.6").c_str());
     Disk disk;
     Engine engine(process, disk);
-    engine.policy.add_text("[fake]\ngroup = cuda\nlibraries = libfake*.so*\nwheels = nvidia/fake/lib\n"
-                           "package = nvidia-fake-cuXX\ncuda-majors = same\n", "p", "/");
+    engine.policy.add_text(
+        "[fake]\ngroup = cuda\nlibraries = libfake*.so*\nwheels = nvidia/fake/lib\n"
+        "package = nvidia-fake-cuXX\ncuda-majors = same\n",
+        "p", "/");
     Objects loaded{disk.map(process.executable).object};
-    for (const std::string& path : loaded_paths) loaded.push_back(disk.map(machine.outside(path).c_str()).object);
+    for (const std::string& path : loaded_paths)
+      loaded.push_back(disk.map(machine.outside(path).c_str()).object);
     loaded.push_back(disk.map(machine.outside(requester.path).c_str()).object);
     Decision brief = decide(engine, {name, loaded.back(), loaded});
     Decision whole = decide(engine, {name, loaded.back(), loaded}, Detail::everything);
@@ -39,7 +43,8 @@ struct Decisions : testing::Test {
   std::string verdicts(Text name) {
     String text;
     for (const Candidate& candidate : decide_for(name).candidates) {
-      text += concat(standing_name(candidate.standing), " ", source_name(candidate.source), " ", release_text(candidate.release), ": ", candidate.reason, "\n");
+      text += concat(standing_name(candidate.standing), " ", source_name(candidate.source), " ",
+                     release_text(candidate.release), ": ", candidate.reason, "\n");
     }
     return std::string(text.view());
   }
@@ -67,7 +72,9 @@ TEST_F(Decisions, JudgeAFamilyWholeAtItsFirstMember) {
   toolkit.add(Lib("libfake.so.12").exports({"f@V1"}));
   bundle.add(Lib("libfake.so.12").exports({"f@V1"}), "12.1.0");
   bundle.add("libfakeLt.so.12", "12.1.0");
-  EXPECT_THAT(verdicts("libfake.so.12"), testing::StartsWith("unfit newer-system 12.6.105: its install has no libfakeLt.so.12"));
+  EXPECT_THAT(
+      verdicts("libfake.so.12"),
+      testing::StartsWith("unfit newer-system 12.6.105: its install has no libfakeLt.so.12"));
 }
 
 TEST_F(Decisions, CallAMemberOfAnotherReleaseAConflict) {
@@ -79,13 +86,18 @@ TEST_F(Decisions, CallAMemberOfAnotherReleaseAConflict) {
 }
 
 TEST_F(Decisions, TellTwoWheelsThatClaimAFileApartByItsSize) {
-  size_t size = test::fs::file_size(machine.outside(wheel.add(Lib("libfake.so.12").exports({"f@V1"})).path));
-  machine.write(test::kSite + "/nvidia_fake_cu11-11.8.0.dist-info/RECORD", "nvidia/fake/lib/libfake.so.12,sha256=x,1\n");
-  machine.write(test::kSite + "/nvidia_fake_cu12-12.4.5.dist-info/RECORD", "nvidia/fake/lib/libfake.so.12,sha256=x," + std::to_string(size));
+  size_t size =
+      test::fs::file_size(machine.outside(wheel.add(Lib("libfake.so.12").exports({"f@V1"})).path));
+  machine.write(test::kSite + "/nvidia_fake_cu11-11.8.0.dist-info/RECORD",
+                "nvidia/fake/lib/libfake.so.12,sha256=x,1\n");
+  machine.write(test::kSite + "/nvidia_fake_cu12-12.4.5.dist-info/RECORD",
+                "nvidia/fake/lib/libfake.so.12,sha256=x," + std::to_string(size));
   EXPECT_EQ(verdicts("libfake.so.12"), "chosen pypi 12.4.5: \n");
 }
 
-TEST_F(Decisions, HaveNoRuleForOtherLibraries) { EXPECT_TRUE(decide_for("libz.so.1").rule.empty()); }
+TEST_F(Decisions, HaveNoRuleForOtherLibraries) {
+  EXPECT_TRUE(decide_for("libz.so.1").rule.empty());
+}
 
 }  // namespace
 }  // namespace gpuaudit

@@ -31,15 +31,18 @@ void read_versions(Elf* elf, const GElf_Shdr& header, Elf_Data* data, Facts& fac
       GElf_Verdef entry;
       GElf_Verdaux name;
       gelf_getverdef(data, at, &entry);
-      facts.version_definitions.push_back(string(gelf_getverdaux(data, at + static_cast<int>(entry.vd_aux), &name)->vda_name));
+      facts.version_definitions.push_back(
+          string(gelf_getverdaux(data, at + static_cast<int>(entry.vd_aux), &name)->vda_name));
       at += static_cast<int>(entry.vd_next);
       continue;
     }
     GElf_Verneed file;
     GElf_Vernaux need;
     gelf_getverneed(data, at, &file);
-    for (int j = 0, aux = at + static_cast<int>(file.vn_aux); j < file.vn_cnt; j++, aux += static_cast<int>(need.vna_next)) {
-      facts.version_needs.push_back(string(file.vn_file) + " " + string(gelf_getvernaux(data, aux, &need)->vna_name));
+    for (int j = 0, aux = at + static_cast<int>(file.vn_aux); j < file.vn_cnt;
+         j++, aux += static_cast<int>(need.vna_next)) {
+      facts.version_needs.push_back(string(file.vn_file) + " " +
+                                    string(gelf_getvernaux(data, aux, &need)->vna_name));
     }
     at += static_cast<int>(file.vn_next);
   }
@@ -55,18 +58,26 @@ Facts by_libelf(const std::string& path) {
     GElf_Shdr header;
     gelf_getshdr(section, &header);
     auto data = [&] { return elf_getdata(section, nullptr); };
-    auto string = [&](size_t offset) { return std::string(elf_strptr(elf, header.sh_link, offset)); };
-    if (header.sh_type == SHT_GNU_verdef || header.sh_type == SHT_GNU_verneed) read_versions(elf, header, data(), facts);
+    auto string = [&](size_t offset) {
+      return std::string(elf_strptr(elf, header.sh_link, offset));
+    };
+    if (header.sh_type == SHT_GNU_verdef || header.sh_type == SHT_GNU_verneed)
+      read_versions(elf, header, data(), facts);
     GElf_Dyn entry;
-    for (int i = 0; header.sh_type == SHT_DYNAMIC && gelf_getdyn(data(), i, &entry) != nullptr && entry.d_tag != DT_NULL; i++) {
+    for (int i = 0; header.sh_type == SHT_DYNAMIC && gelf_getdyn(data(), i, &entry) != nullptr &&
+                    entry.d_tag != DT_NULL;
+         i++) {
       if (entry.d_tag == DT_NEEDED) facts.needed.push_back(string(entry.d_un.d_val));
       if (entry.d_tag == DT_SONAME) facts.soname = string(entry.d_un.d_val);
-      if (entry.d_tag == DT_RUNPATH || (entry.d_tag == DT_RPATH && facts.search_path.empty())) facts.search_path = string(entry.d_un.d_val);
+      if (entry.d_tag == DT_RUNPATH || (entry.d_tag == DT_RPATH && facts.search_path.empty()))
+        facts.search_path = string(entry.d_un.d_val);
     }
     GElf_Sym symbol;
-    for (int i = 1; header.sh_type == SHT_DYNSYM && gelf_getsym(data(), i, &symbol) != nullptr; i++) {
+    for (int i = 1; header.sh_type == SHT_DYNSYM && gelf_getsym(data(), i, &symbol) != nullptr;
+         i++) {
       if (symbol.st_name == 0 || GELF_ST_BIND(symbol.st_info) == STB_LOCAL) continue;
-      (symbol.st_shndx == SHN_UNDEF ? facts.imports : facts.exports).push_back(string(symbol.st_name));
+      (symbol.st_shndx == SHN_UNDEF ? facts.imports : facts.exports)
+          .push_back(string(symbol.st_name));
     }
   }
   elf_end(elf);
@@ -84,7 +95,9 @@ Facts by_engine(const gpuaudit::Elf& elf) {
   };
   elf.any_needed([&](Text name) { return add(facts.needed, name); });
   elf.any_version_definition([&](Text name) { return add(facts.version_definitions, name); });
-  elf.any_version_need([&](const auto& need) { return add(facts.version_needs, gpuaudit::concat(need.file, " ", need.version)); });
+  elf.any_version_need([&](const auto& need) {
+    return add(facts.version_needs, gpuaudit::concat(need.file, " ", need.version));
+  });
   elf.any_import([&](const auto& import) { return add(facts.imports, import.name); });
   elf.any_export([&](Text name) { return add(facts.exports, name); });
   return facts;
@@ -94,8 +107,10 @@ Facts by_engine(const gpuaudit::Elf& elf) {
 std::vector<std::pair<std::string, std::string>> by_ldconfig() {
   std::vector<std::pair<std::string, std::string>> entries;
   for (const std::string& line : test::split(test::must({"/sbin/ldconfig", "-p"}), '\n')) {
-    if (!gpuaudit::contains(line, "(libc6,x86-64") && !gpuaudit::contains(line, "(libc6,AArch64")) continue;
-    entries.emplace_back(gpuaudit::trim(gpuaudit::before(line, " (")), gpuaudit::after(line, " => "));
+    if (!gpuaudit::contains(line, "(libc6,x86-64") && !gpuaudit::contains(line, "(libc6,AArch64"))
+      continue;
+    entries.emplace_back(gpuaudit::trim(gpuaudit::before(line, " (")),
+                         gpuaudit::after(line, " => "));
   }
   return entries;
 }
@@ -113,8 +128,11 @@ TEST(ElfReader, AgreesWithLibelfOnEveryLibraryInTheCache) {
     ASSERT_EQ(elf.problem(), gpuaudit::ElfProblem::none) << path;
     ASSERT_TRUE(by_engine(elf) == expected) << path;
     for (size_t i = 0; i < expected.exports.size(); i += 1 + expected.exports.size() / 50) {
-      auto defined_in = [&](Text version) { return elf.definition(expected.exports[i], version).has_value(); };
-      ASSERT_TRUE(defined_in("") || elf.any_version_definition(defined_in)) << expected.exports[i] << " in " << path;
+      auto defined_in = [&](Text version) {
+        return elf.definition(expected.exports[i], version).has_value();
+      };
+      ASSERT_TRUE(defined_in("") || elf.any_version_definition(defined_in))
+          << expected.exports[i] << " in " << path;
     }
     ASSERT_FALSE(elf.definition("no_such_symbol"));
     disk.release();
@@ -125,12 +143,14 @@ TEST(ElfReader, AgreesWithLibelfOnEveryLibraryInTheCache) {
 TEST(ElfReader, SeesInMemoryWhatIsInTheFile) {
   link_map* map = nullptr;
   dlinfo(dlopen("libm.so.6", RTLD_NOW), RTLD_DI_LINKMAP, &map);
-  EXPECT_TRUE(by_engine(gpuaudit::Elf::from_memory(map->l_addr, map->l_ld)) == by_libelf(map->l_name));
+  EXPECT_TRUE(by_engine(gpuaudit::Elf::from_memory(map->l_addr, map->l_ld)) ==
+              by_libelf(map->l_name));
 }
 
 TEST(ElfReader, TellsVersionsOfASymbolApartInEitherHashTable) {
   for (const char* style : {"-Wl,--hash-style=gnu", "-Wl,--hash-style=sysv"}) {
-    std::string bytes = test::read_file(test::build_library({TEST_CC}, test::Lib("libx.so").exports({"f@V1", "plain"}).flag(style)));
+    std::string bytes = test::read_file(test::build_library(
+        {TEST_CC}, test::Lib("libx.so").exports({"f@V1", "plain"}).flag(style)));
     gpuaudit::Elf elf = gpuaudit::Elf::from_file(bytes);
     EXPECT_TRUE(elf.definition("f") && elf.definition("f", "V1") && elf.definition("plain", "V2"));
     EXPECT_FALSE(elf.definition("f", "V2"));
@@ -138,12 +158,15 @@ TEST(ElfReader, TellsVersionsOfASymbolApartInEitherHashTable) {
 }
 
 TEST(ElfReader, FindsTheImportsOfALibraryThatExportsNothing) {
-  std::string bytes = test::read_file(test::build_library({TEST_CC}, test::Lib("libx.so").needs("liby.so", {"f", "g"})));
-  EXPECT_THAT(by_engine(gpuaudit::Elf::from_file(bytes)).imports, testing::UnorderedElementsAre("f", "g"));
+  std::string bytes = test::read_file(
+      test::build_library({TEST_CC}, test::Lib("libx.so").needs("liby.so", {"f", "g"})));
+  EXPECT_THAT(by_engine(gpuaudit::Elf::from_file(bytes)).imports,
+              testing::UnorderedElementsAre("f", "g"));
 }
 
 TEST(ElfReader, RejectsEveryTruncationThatLosesASegment) {
-  std::string bytes = test::read_file(test::build_library({TEST_CC}, test::Lib("libx.so").exports({"f@V1"})));
+  std::string bytes =
+      test::read_file(test::build_library({TEST_CC}, test::Lib("libx.so").exports({"f@V1"})));
   Elf64_Phdr dynamic = gpuaudit::Elf::from_file(bytes).segment(PT_DYNAMIC).value();
   for (size_t size = 0; size < dynamic.p_offset + dynamic.p_filesz; size += 7) {
     std::vector<char> part(bytes.data(), bytes.data() + size);
@@ -165,7 +188,8 @@ TEST(Module, NeedsNothingAndExportsOnlyTheAuditInterface) {
   Facts module = by_libelf(test::kBuild / "libgpuaudit.so");
   EXPECT_THAT(module.needed, testing::IsEmpty());
   EXPECT_THAT(module.imports, testing::IsEmpty());
-  EXPECT_THAT(module.exports, testing::AllOf(testing::Contains("la_objsearch"), testing::Each(testing::StartsWith("la_"))));
+  EXPECT_THAT(module.exports, testing::AllOf(testing::Contains("la_objsearch"),
+                                             testing::Each(testing::StartsWith("la_"))));
 }
 
 TEST(Shim, NeedsOnlyWhatEveryLoaderHas) {

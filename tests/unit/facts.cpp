@@ -11,19 +11,26 @@ namespace {
 
 TEST(KernelModule, VersionKeepsItsLeadingZeros) {
   EXPECT_EQ(kernel_version_in("580.82.07\n"), "580.82.07");
-  EXPECT_EQ(kernel_version_in("NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  565.77  Release Build\n"), "565.77");
+  EXPECT_EQ(kernel_version_in(
+                "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  565.77  Release Build\n"),
+            "565.77");
   EXPECT_EQ(kernel_version_in("NVRM version: none\nGCC version: 412.2.0"), "");
 }
 
 TEST(CompatNote, ListsItsBranches) {
-  EXPECT_THAT(compat_branches(R"({"format":1,"driver":[535, 570],"device":[1,2]})").value(), testing::ElementsAre(535, 570));
+  EXPECT_THAT(compat_branches(R"({"format":1,"driver":[535, 570],"device":[1,2]})").value(),
+              testing::ElementsAre(535, 570));
   EXPECT_FALSE(compat_branches("{}"));
 }
 
 TEST(Rocm, ReleaseIsReadFromEitherKindOfName) {
-  for (auto [name, release] : std::initializer_list<std::pair<Text, Text>>{
-           {"libamdhip64.so.6.1.60102", "6.1.2"}, {"librocblas.so.4.3.60300", "6.3.0"}, {"libamdhip64.so.6.0.32831-577c12a", "6.0"},
-           {"libamdhip64.so.5.2.21153-", "5.2"}, {"libhsa-runtime64.so.1.14.0", ""}, {"librocblas.so", ""}}) {
+  for (auto [name, release] :
+       std::initializer_list<std::pair<Text, Text>>{{"libamdhip64.so.6.1.60102", "6.1.2"},
+                                                    {"librocblas.so.4.3.60300", "6.3.0"},
+                                                    {"libamdhip64.so.6.0.32831-577c12a", "6.0"},
+                                                    {"libamdhip64.so.5.2.21153-", "5.2"},
+                                                    {"libhsa-runtime64.so.1.14.0", ""},
+                                                    {"librocblas.so", ""}}) {
     EXPECT_EQ(rocm_release_in_name(name).text().view(), release) << name;
   }
 }
@@ -35,20 +42,24 @@ TEST(Rocm, TargetsAreNamedAsItsKernelsAre) {
 }
 
 TEST(Toolkit, VersionJsonGivesEachComponent) {
-  Text json = R"({"cuda" : {"name" : "CUDA SDK", "version" : "12.4.1"}, "cuda_cccl": {}, "libcublas" : {"version" : "12.4.5.8"}})";
+  Text json =
+      R"({"cuda" : {"name" : "CUDA SDK", "version" : "12.4.1"}, "cuda_cccl": {}, "libcublas" : {"version" : "12.4.5.8"}})";
   EXPECT_EQ(component_version(json, "cuda").text().view(), "12.4.1");
   EXPECT_EQ(component_version(json, "libcublas").text().view(), "12.4.5.8");
   EXPECT_FALSE(component_version(json, "cuda_cccl").known());
 }
 
 TEST(Wheel, RecordGivesAFilesSize) {
-  EXPECT_EQ(recorded_size("nvidia/a/lib/libx.so.2,sha256=abc,5000000000\r\nb,,\n", "libx.so.2"), 5000000000U);
+  EXPECT_EQ(recorded_size("nvidia/a/lib/libx.so.2,sha256=abc,5000000000\r\nb,,\n", "libx.so.2"),
+            5000000000U);
   EXPECT_FALSE(recorded_size("nvidia/a/lib/libx.so.2,,\n", "libx.so.2"));
 }
 
 TEST(Wheel, IsNamedAsEachCudaMajorNamesIt) {
   Policy policy;
-  auto name = [&](Text family, uint32_t major) { return std::string(package_to_install(family_rule(policy, family), major).view()); };
+  auto name = [&](Text family, uint32_t major) {
+    return std::string(package_to_install(family_rule(policy, family), major).view());
+  };
   EXPECT_EQ(name("cublas", 12), "nvidia-cublas-cu12");
   EXPECT_EQ(name("cublas", 13), "nvidia-cublas");
   EXPECT_EQ(name("nccl", 13), "nvidia-nccl-cu13");

@@ -9,18 +9,23 @@ namespace {
 
 using testing::HasSubstr;
 
-// The settings of a text in one plain form, or its error.
+// The errors, and the settings from a section on.
+std::string plain_form(const Policy& policy, size_t first) {
+  String result = join(policy.errors, "\n");
+  for (size_t i = first; i < policy.sections.size(); i++) {
+    for (const Setting& setting : policy.sections[i].settings) {
+      result += concat(policy.sections[i].name, ".", key_name(setting.key), "=",
+                       join(setting.values, "|"), " ");
+    }
+  }
+  return std::string(result.view());
+}
+
 std::string read(Text text) {
   Policy policy;
   size_t built_in = policy.sections.size();
   policy.add_text(text, "p.conf", "/dir");
-  String result = join(policy.errors, "\n");
-  for (size_t i = built_in; i < policy.sections.size(); i++) {
-    for (const Setting& setting : policy.sections[i].settings) {
-      result += concat(policy.sections[i].name, ".", key_name(setting.key), "=", join(setting.values, "|"), " ");
-    }
-  }
-  return std::string(result.view());
+  return plain_form(policy, built_in);
 }
 
 TEST(PolicyFile, ReadsAlikeHoweverItWasSaved) {
@@ -46,22 +51,31 @@ TEST(PolicyFile, KeepsWhatBelongsToAPath) {
 TEST(PolicyFile, AnErrorNamesItsLineAndCauseAndLeavesNothing) {
   using namespace std::string_view_literals;
   for (auto [text, error] : std::initializer_list<std::pair<Text, Text>>{
-           {"[cuda]\r\n\r\nprefer = pipy", "p.conf:3: unknown source \"pipy\"; did you mean \"pypi\"?"},
-           {"[cuda]\nprefer = pypi,\n  sytsem", "p.conf:3: unknown source \"sytsem\"; did you mean \"system\"?"},
-           {"[cuda]\ndeny = yes\n[cudn]\ndeny = yes", "p.conf:3: unknown group or family \"cudn\"; did you mean \"cudnn\"?"},
-           {"[cuda]\non-conflict = refuze", "p.conf:2: unknown value \"refuze\"; did you mean \"refuse\"?"},
-           {"[cuda]\ndeny = perhaps", "p.conf:2: unknown value \"perhaps\"; expected one of yes, no"},
+           {"[cuda]\r\n\r\nprefer = pipy",
+            "p.conf:3: unknown source \"pipy\"; did you mean \"pypi\"?"},
+           {"[cuda]\nprefer = pypi,\n  sytsem",
+            "p.conf:3: unknown source \"sytsem\"; did you mean \"system\"?"},
+           {"[cuda]\ndeny = yes\n[cudn]\ndeny = yes",
+            "p.conf:3: unknown group or family \"cudn\"; did you mean \"cudnn\"?"},
+           {"[cuda]\non-conflict = refuze",
+            "p.conf:2: unknown value \"refuze\"; did you mean \"refuse\"?"},
+           {"[cuda]\ndeny = perhaps",
+            "p.conf:2: unknown value \"perhaps\"; expected one of yes, no"},
            {"prefer = pypi", "p.conf:1: a setting needs a [SECTION] above it"},
-           {"[cuda]\nprefer: pypi", "p.conf:2: expected KEY = VALUE or [SECTION], found \"prefer: pypi\""},
+           {"[cuda]\nprefer: pypi",
+            "p.conf:2: expected KEY = VALUE or [SECTION], found \"prefer: pypi\""},
            {"[cuda]\nprefer = # none", "p.conf:2: \"prefer\" has no value"},
            {"[cuda]\nprefer = pypi /opt", "p.conf:2: a comma is missing after \"pypi\""},
            {"[cuda]\nprefer = \"pypi", "p.conf:2: a quote is not closed"},
            {"[cuda]\nprefer = \"pypi\" system", "p.conf:2: unexpected \"system\" after the value"},
            {"[cuda]\nprefer = \u201c/opt\u201d", "p.conf:2: typographic quotes; use \" or '"},
-           {"[cuda]\nprefer = $HOME/lib", "p.conf:2: \"$HOME/lib\": write a variable as ${NAME}, and a dollar sign as $$"},
+           {"[cuda]\nprefer = $HOME/lib",
+            "p.conf:2: \"$HOME/lib\": write a variable as ${NAME}, and a dollar sign as $$"},
            {"[cuda\n", "p.conf:1: the section's name lacks its closing \"]\""},
-           {"[cuda, rocm]\n", "p.conf:1: a section is named for one group, family or library file name"},
-           {"[libx.so]\nlibraries = a", "p.conf:2: \"libraries\" belongs in a family's section, such as [mpi]"},
+           {"[cuda, rocm]\n",
+            "p.conf:1: a section is named for one group, family or library file name"},
+           {"[libx.so]\nlibraries = a",
+            "p.conf:2: \"libraries\" belongs in a family's section, such as [mpi]"},
            {"\xff\xfe[\0"sv, "p.conf:1: the file is UTF-16; save it as UTF-8"},
            {"[cuda]\n\0"sv, "p.conf:2: a NUL byte; a policy is UTF-8 text"},
        }) {
@@ -75,14 +89,16 @@ TEST(PolicyFile, AnyPathSurvivesQuoting) {
   for (int i = 0; i < 2000; i++) {
     String path = "/";
     for (size_t n = random() % 8; n > 0; n--) path += kLetters[random() % kLetters.size()];
-    ParsedLayer parsed = parse_policy(concat("[libx.so]\nuse = ", policy_path(path), " # why\n"), {"p", "/"}, {});
+    ParsedLayer parsed =
+        parse_policy(concat("[libx.so]\nuse = ", policy_path(path), " # why\n"), {"p", "/"}, {});
     ASSERT_EQ(parsed.error.view(), "");
     ASSERT_EQ(expand_path(parsed.sections[0].settings[0].value(), "/", {}).view(), path.view());
   }
 }
 
 TEST(PolicyVariable, SettingsSplitAtSemicolonsOutsideQuotes) {
-  ParsedLayer parsed = parse_settings("libnccl.so.2.use='/a;b'; libnccl.so.2.needed_by=*/x;", {"V", "/"}, {});
+  ParsedLayer parsed =
+      parse_settings("libnccl.so.2.use='/a;b'; libnccl.so.2.needed_by=*/x;", {"V", "/"}, {});
   ASSERT_EQ(parsed.sections.size(), 1U);
   EXPECT_EQ(parsed.sections[0].name.view(), "libnccl.so.2");
   EXPECT_EQ(parsed.sections[0].settings[0].value(), "/a;b");
@@ -93,16 +109,52 @@ TEST(BuiltInPolicy, ReadsAlikeAsAFileAndAsCompiledIn) {
   EXPECT_EQ(join(Policy().errors, "\n").view(), "");
   std::string file = read(test::read_file(test::kSource / "policy/default.conf"));
   EXPECT_THAT(file, HasSubstr("cuda.prefer=newer-system|bundled|pypi|loader|conda|system "));
-  EXPECT_EQ(file, read(built_in_policy()));
+  EXPECT_EQ(file, plain_form(Policy(), 0));
+}
+
+TEST(BuiltInPolicy, HasEveryLibrarysWholeRuleInOnePart) {
+  Policy whole;
+  Process process;
+  process.executable = "/bin/python3";
+  int names = 0;
+  for (const Section& section : whole.sections) {
+    Vector<String> globs;
+    if (section.is_glob) globs.push_back(section.name);
+    for (const Setting& setting : section.settings) {
+      if (setting.key == Key::libraries)
+        globs.insert(globs.end(), setting.values.begin(), setting.values.end());
+    }
+    for (const String& glob : globs) {
+      String name = contains(glob, "[") ? String("libnppc.so") : join(Split(glob, "*"), "");
+      Policy part(Policy::Loading::deferred);
+      EXPECT_TRUE(may_have_rule(part, name)) << name.view();
+      part.load_part_for(name);
+      EXPECT_EQ(find_rule(part, name, {process, "/"}).settings.size(),
+                find_rule(whole, name, {process, "/"}).settings.size());
+      names++;
+    }
+  }
+  EXPECT_GT(names, 90);
+  EXPECT_FALSE(may_have_rule(Policy(Policy::Loading::deferred), "libz.so.1"));
 }
 
 TEST(BuiltInPolicy, PutsEachLibraryInItsFamily) {
   Policy policy;
-  for (auto [name, family] : std::initializer_list<std::pair<Text, Text>>{
-           {"libcuda.so", "driver"}, {"libnvidia-ml.so.1", "nvml"}, {"libcudart.so.11.0", "cudart"}, {"libcublasLt.so.13", "cublas"},
-           {"libnppicc.so.12", "npp"}, {"libcusparseLt.so.0", "cusparselt"}, {"libcudnn_cnn_train.so.8", "cudnn"},
-           {"libnvinfer_plugin.so.10", "tensorrt"}, {"libcutensorMg.so.2", "cutensor"}, {"libMIOpen.so", "rocm"},
-           {"libmagma.so", ""}, {"libaotriton_v2.so", ""}, {"libcurl.so.4", ""}, {"libcudart-1a2b3c4d.so.12", ""}}) {
+  for (auto [name, family] :
+       std::initializer_list<std::pair<Text, Text>>{{"libcuda.so", "driver"},
+                                                    {"libnvidia-ml.so.1", "nvml"},
+                                                    {"libcudart.so.11.0", "cudart"},
+                                                    {"libcublasLt.so.13", "cublas"},
+                                                    {"libnppicc.so.12", "npp"},
+                                                    {"libcusparseLt.so.0", "cusparselt"},
+                                                    {"libcudnn_cnn_train.so.8", "cudnn"},
+                                                    {"libnvinfer_plugin.so.10", "tensorrt"},
+                                                    {"libcutensorMg.so.2", "cutensor"},
+                                                    {"libMIOpen.so", "rocm"},
+                                                    {"libmagma.so", ""},
+                                                    {"libaotriton_v2.so", ""},
+                                                    {"libcurl.so.4", ""},
+                                                    {"libcudart-1a2b3c4d.so.12", ""}}) {
     EXPECT_EQ(family_of(policy, name), family) << name;
   }
 }

@@ -32,11 +32,15 @@ TEST(Text, SplitKeepsEmptyPieces) { EXPECT_EQ(join(Split(":a;;b:", ":;"), "|").v
 
 TEST(Text, ShellQuotingSurvivesARealShell) {
   for (Text word : {"plain", "", "a b", "it's", "$(id)", "`id`", "a\nb", "~", "*", "\xff\\"}) {
-    EXPECT_EQ(test::execute({"sh", "-c", "printf %s " + std::string(shell_quoted(word).view())}).out, word);
+    EXPECT_EQ(
+        test::execute({"sh", "-c", "printf %s " + std::string(shell_quoted(word).view())}).out,
+        word);
   }
 }
 
-TEST(Text, ControlCharactersAreEscaped) { EXPECT_EQ(printable("a\n\x1b[31mé").view(), "a\\x0a\\x1b[31mé"); }
+TEST(Text, ControlCharactersAreEscaped) {
+  EXPECT_EQ(printable("a\n\x1b[31mé").view(), "a\\x0a\\x1b[31mé");
+}
 
 TEST(Version, ComparesOnlyTheFieldsThatBothHave) {
   auto order = [](Text a, Text b) { return compare(Version::parse(a), Version::parse(b)); };
@@ -55,7 +59,8 @@ TEST(Version, StopsAtWhatIsNoField) {
 TEST(LibraryName, SplitsAtTheSuffix) {
   EXPECT_EQ(LibraryName::parse("libnvrtc-builtins.alt.so.12.4").stem, "libnvrtc-builtins.alt");
   EXPECT_EQ(LibraryName::parse("libcudart.so.11.0").suffix, "11.0");
-  for (Text name : {"libcuda.so", "a", "", "algorithm.sort_heap.h"}) EXPECT_EQ(LibraryName::parse(name).suffix, "");
+  for (Text name : {"libcuda.so", "a", "", "algorithm.sort_heap.h"})
+    EXPECT_EQ(LibraryName::parse(name).suffix, "");
   EXPECT_TRUE(is_hashed_name("libcusparseLt-f80c68d1.so.0"));
   EXPECT_FALSE(is_hashed_name("libnvrtc-builtins.so.12.4"));
 }
