@@ -194,8 +194,16 @@ int explain_command(const std::string& library, const ReportOptions& options) {
   Page page;
   Json libraries = Json::array();
   int status = kFine;
-  for (const String& name : names_for(subject, simulation, requester, library)) {
+  Vector<String> names = names_for(subject, simulation, requester, library);
+  for (const String& name : names) {
     Explanation explanation = explain(subject, simulation, requester, name);
+    // Each major is shown once, under its own name.
+    Vector<Candidate>& copies = explanation.decision.candidates;
+    auto is_another_major = [&](const Candidate& copy) {
+      Text own = own_name(subject.disk.map(copy.path).object);
+      return copy.standing == Standing::unfit && own != name.view() && has(names, own);
+    };
+    copies.erase(std::remove_if(copies.begin(), copies.end(), is_another_major), copies.end());
     if (explanation.decision.rule.empty() && explanation.loads.empty()) {
       throw UsageError(concat("unknown library \"", printable(name),
                               "\": no rule names it, and ld.so finds none"));

@@ -12,8 +12,8 @@
 
 namespace boost::container {
 [[noreturn]] inline void throw_bad_alloc() { gpuaudit::give_up("out of memory"); }
-[[noreturn]] inline void throw_out_of_range(const char* why) { gpuaudit::give_up(why); }
-[[noreturn]] inline void throw_length_error(const char* why) { gpuaudit::give_up(why); }
-[[noreturn]] inline void throw_logic_error(const char* why) { gpuaudit::give_up(why); }
-[[noreturn]] inline void throw_runtime_error(const char* why) { gpuaudit::give_up(why); }
+[[noreturn]] inline void throw_out_of_range(const char* str) { gpuaudit::give_up(str); }
+[[noreturn]] inline void throw_length_error(const char* str) { gpuaudit::give_up(str); }
+[[noreturn]] inline void throw_logic_error(const char* str) { gpuaudit::give_up(str); }
+[[noreturn]] inline void throw_runtime_error(const char* str) { gpuaudit::give_up(str); }
 }  // namespace boost::container

@@ -68,7 +68,9 @@ class Parser {
       Vector<Text> names;
       for (const auto& family : families) names.push_back(family.first);
       line_ = section.line;
-      fail(unknown_word("group or family", section.name, {names.data(), names.size()}));
+      String error = unknown_word("group or family", section.name, {names.data(), names.size()});
+      fail(error.view().ends_with('?') ? error
+                                       : concat(error, "; a new family needs \"libraries\""));
       break;
     }
     return std::move(result_);

@@ -56,12 +56,18 @@ void prepare() {
   if (!set.driver.empty()) extra_ldconfig_lines = (new String(ldconfig_lines(set)))->c_str();
 }
 
+// Python also opens it with dlopen, in a program that is far too far along to be started again.
+// Only a preload comes before libc.
+bool is_preloaded_shim() {
+  for (const link_map* map = own_map(); map != nullptr; map = map->l_next) {
+    if (elf_of(map).soname() == "libc.so.6") return true;
+  }
+  return false;
+}
+
 // The shim is linked to run this before any other library's constructor.
 [[gnu::constructor]] void begin(int /*count*/, char** arguments, char** environment) {
-  // Loaded by dlopen, it gets an environment that may have moved, and has nothing to do here.
-  char** end = arguments;
-  while (*end != nullptr) end++;
-  if (environment <= end || environment > end + 64 || own_map() == nullptr) return;
+  if (!is_preloaded_shim()) return;
   find_start(arguments, environment);
   const uint64_t* secure = start.auxiliary_value(AT_SECURE);
   if (secure == nullptr || *secure == 0) runtime::run_apart([] { prepare(); }, false);

@@ -76,7 +76,7 @@ def _watch_loads() -> None:
             _prepare(spec.origin)
         return create_dynamic(spec, *rest)
 
-    _imp.create_dynamic = create_prepared  # type: ignore[assignment]
+    _imp.create_dynamic = create_prepared
     ctypes._dlopen = _dlopen  # type: ignore[attr-defined]
 
 
@@ -135,7 +135,9 @@ def activate() -> None:
             raise Error("cannot activate: out of memory or file descriptors")
         for name in answer.get("unset", []):
             del os.environ[name]
-        os.environ.update(entry.split("=", 1) for entry in answer.get("set", []))  # type: ignore[arg-type]
+        for entry in answer.get("set", []):
+            name, _, value = entry.partition("=")
+            os.environ[name] = value
         if "driver" in answer or "hidden-driver" in answer:
             _load_driver()
         if "ldconfig-lines" in answer:

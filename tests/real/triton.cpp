@@ -40,7 +40,8 @@ TEST_P(RealTriton, BuildsItsLauncherInSingularitysDirectory) {
 }
 
 TEST_P(RealTriton, WorksInTheSameProcessAfterFailingAndActivating) {
-  install_package(machine);
+  install_package(machine, "/extra");
+  machine.set_env("PYTHONPATH", "/extra");
   machine.unset_env("LD_AUDIT").set_env("TRITON_CACHE_DIR", "/tmp/cache");
   for (const char* library_path : {"", "/usr/lib64-nvidia"}) {
     fs::remove_all(machine.outside("/tmp/cache"));

@@ -111,6 +111,14 @@ subprocess.run(["python", "-c", "import ctypes, gpuaudit; ctypes.CDLL('libcuda.s
                      driver.path + " libcuda.so.1 2\ngpuaudit: already active.\n"));
 }
 
+TEST_F(Python, ActivationNeverStartsTheProgramAgain) {
+  machine.set_env("LD_PRELOAD", "");
+  EXPECT_THAT(machine.python(
+                  "import gpuaudit, os; print('once', flush=True); os.environ['LD_PRELOAD'] = '" +
+                  kShim + "'; gpuaudit.activate()"),
+              Prints("once\n" + kNothingYet));
+}
+
 TEST_F(Python, ActivationNamesALibraryThatIsAlreadyLoadedWrongly) {
   EXPECT_THAT(machine.python(
                   "import ctypes, gpuaudit; ctypes.CDLL('libcublas.so.12'); gpuaudit.activate()"),

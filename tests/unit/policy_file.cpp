@@ -61,6 +61,8 @@ TEST(PolicyFile, AnErrorNamesItsLineAndCauseAndLeavesNothing) {
             "p.conf:2: unknown value \"refuze\"; did you mean \"refuse\"?"},
            {"[cuda]\ndeny = perhaps",
             "p.conf:2: unknown value \"perhaps\"; expected one of yes, no"},
+           {"[mine]\nprefer = pypi",
+            "p.conf:1: unknown group or family \"mine\"; a new family needs \"libraries\""},
            {"prefer = pypi", "p.conf:1: a setting needs a [SECTION] above it"},
            {"[cuda]\nprefer: pypi",
             "p.conf:2: expected KEY = VALUE or [SECTION], found \"prefer: pypi\""},
