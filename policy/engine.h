@@ -44,6 +44,7 @@ class Engine {
   struct Learnt {
     bool anything = false;
     std::optional<Vector<String>> roots, default_directories;
+    Map<Vector<String>> package_libraries;
     std::optional<String> conda_prefix;
     std::optional<String> kernel_driver;
     Map<String> package_roots;

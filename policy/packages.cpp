@@ -121,6 +121,26 @@ bool is_wheel_directory(Engine& engine, const Rule& rule, Text directory) {
   });
 }
 
+static void add_libraries(Engine& engine, Text directory, int depth, Vector<String>& found) {
+  for (const Directory::Entry& entry : engine.disk.list(directory).entries) {
+    Text name = entry.name;
+    if (is_library_name(name)) {
+      if (may_have_rule(engine.policy, name)) continue;
+      const Object& object = engine.disk.map(under(directory, name)).object;
+      bool links_to_one = object.elf.any_needed(
+          [&](Text needed) { return !family_of(engine.policy, needed).empty(); });
+      if (links_to_one) found.push_back(object.path);
+    } else if (!contains(name, ".") && (depth == 0 || (depth == 1 && contains(name, "lib")))) {
+      add_libraries(engine, under(directory, name), depth + 1, found);
+    }
+  }
+}
+
+const Vector<String>& package_libraries(Engine& engine, Text root) {
+  return remember(engine.learnt.package_libraries, root,
+                  [&](Vector<String>& found) { add_libraries(engine, root, 0, found); });
+}
+
 uint32_t Distribution::cuda_major() const {
   if (without_major(name) == name) return 0;
   return leading_number(name.view().substr(name.view().rfind("-cu1") + 3)).value_or(0);

@@ -15,6 +15,11 @@ Vector<String> wheel_roots(Engine& engine, Text requester_directory, const Objec
 Vector<String> wheel_directories(Engine& engine, const Rule& rule, Text root);
 bool is_wheel_directory(Engine& engine, const Rule& rule, Text directory);
 
+// The libraries of the packages in `root` that link to one with a rule. It looks only where
+// packages usually keep them, at their top and in their library folders, since this is a walk over
+// them all.
+const Vector<String>& package_libraries(Engine& engine, Text root);
+
 struct Distribution {
   String name;       // folded: "nvidia-cublas-cu12"
   String version;    // "2.3.0+rocm6.0"

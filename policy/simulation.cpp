@@ -36,13 +36,20 @@ String failure_at(Lookup& lookup, const Simulation& simulation, const Edge& edge
                          : concat(who, " needs ", missing, ", which ", edge.name, " lacks");
 }
 
-// The libraries of the same group that could be asked for by name later, and that link to this one.
-// A toolkit's cuSPARSE that no wheel replaces still needs the toolkit's nvJitLink.
+// What could be opened later and links to this library: other GPU libraries by their names, and
+// packages' own by their paths. A toolkit's cuSPARSE that no wheel replaces still needs the
+// toolkit's nvJitLink, and so does an extension that was compiled on this machine.
 Vector<String> later_users(Lookup& lookup, const MappedFile& replaced) {
   Engine& engine = lookup.engine;
-  Vector<String> directories{parent(replaced.object.path)}, names;
+  Vector<String> directories{parent(replaced.object.path)}, names, paths;
   for (const SearchEntry& entry : library_path(engine)) add_once(directories, entry.directory);
   for (const String& root : wheel_roots(engine, lookup.home, lookup.request.loaded)) {
+    for (const String& path : package_libraries(engine, root)) {
+      auto is_member = [&](Text name) {
+        return family_of(engine.policy, name) == lookup.rule.family;
+      };
+      if (engine.disk.map(path).elf().any_needed(is_member)) paths.push_back(path);
+    }
     for (Text family : family_names(engine.policy)) {
       for (const String& directory :
            wheel_directories(engine, family_rule(engine.policy, family), root)) {
@@ -61,6 +68,7 @@ Vector<String> later_users(Lookup& lookup, const MappedFile& replaced) {
   }
   for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), "lib"))
     note(entry.name, entry.path);
+  names.insert(names.begin(), paths.begin(), paths.end());
   return names;
 }
 
@@ -154,9 +162,10 @@ String check_consequences(Lookup& lookup, const Copy& copy) {
 
   bool everything = is_change && lookup.depth == Depth::whole;
   Engine& engine = lookup.engine;
+  auto release = [&](const MappedFile& file) { return release_of(engine, lookup.rule, file); };
   bool may_be_older = everything && lookup.rule.group == "cuda" &&
-                      !is_newer(release_of(engine, lookup.rule, *copy.file),
-                                release_of(engine, lookup.rule, *replaced));
+                      !is_newer(release(*copy.file), release(*replaced)) &&
+                      !is_same_release(release(*copy.file), release(*replaced));
   Vector<String> later = may_be_older ? later_users(lookup, *replaced) : Vector<String>();
   Vector<Failure> failures = failures_with(lookup, *copy.file, everything, later);
   // The load in progress may bring a dependency that the copy cannot find by itself.

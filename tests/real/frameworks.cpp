@@ -26,6 +26,7 @@ struct FullFramework : testing::TestWithParam<Framework> {
 
   FullFramework() {
     machine.place("/frameworks.py", kSource / "tests/real/frameworks.py");
+    machine.set_env("HOME", "/tmp");
     install_driver(machine, kSystemLib);
     machine.link(kSystemLib + "/libcuda.so", "libcuda.so.1");
     machine.ldconfig({});

@@ -105,8 +105,11 @@ TEST_F(Ordinary, LeakAndThreadSanitizers) {
 struct FullOrdinary : Ordinary {};
 
 TEST_F(FullOrdinary, Rustc) {
-  machine.mount("/rust", download("conda:rust=1.85.0"));
-  expect_cure("/rust/bin/rustc --version", "rustc 1.85");
+  // Debian's and conda-forge's builds do not use static TLS.
+  Output sysroot = execute({"sh", "-c", "rustc --print sysroot"});
+  if (sysroot.out.find("/toolchains/") == std::string::npos) skip("needs a rustc from rustup");
+  machine.mount("/rust", split(sysroot.out, '\n').at(0));
+  expect_cure("/rust/bin/rustc --version", "rustc 1.");
 }
 
 }  // namespace

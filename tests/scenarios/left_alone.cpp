@@ -96,6 +96,22 @@ TEST(LeftAlone, ANewerNvJitLinkThatASystemLibraryFurtherDownNeeds) {
               Loads(newer, cusparse));
 }
 
+TEST(LeftAlone, ANewerRuntimeThatAnUnrelatedPackageWillNeed) {
+  Machine machine;
+  const std::string symbol = "cudaNewer@libcudart.so.12";
+  Library newer = machine.toolkit("12.9").add(Lib("libcudart.so.12").exports({symbol}));
+  Library wheel = machine.wheel("cuda_runtime", "12.1.105")
+                      .add(Lib("libcudart.so.12").exports({"cudaOlder@libcudart.so.12"}));
+  machine.set_env(kLlp, newer.directory());
+  EXPECT_THAT(machine.dlopen("libcudart.so.12"), Loads(wheel));
+
+  Library later =
+      machine.package("compiled_here").add(Lib("libext.so").needs("libcudart.so.12", {symbol}));
+  Words steps{"open", "libcudart.so.12", "open", later.path};
+  EXPECT_THAT(machine.without_gpuaudit().probe(steps), Loads(newer));
+  EXPECT_THAT(machine.probe(steps), AllOf(Loads(newer), IsQuiet()));
+}
+
 TEST(LeftAlone, ASitesNcclIsOverriddenOnlyWithAWarningThatSaysHowToKeepIt) {
   Machine machine;
   Library site = machine.folder("/site/nccl/lib", "2.18.3").add("libnccl.so.2");
