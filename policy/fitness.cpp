@@ -89,6 +89,14 @@ String check_serves_path(Lookup& lookup, const Copy& copy) {
                release_of(engine, lookup.rule, *asked))) {
     return {};
   }
+  // If it would not load beside what is loaded already, any copy that does is better.
+  if (asked->elf().any_needed([&](Text name) {
+        const Object* provider = find_loaded(lookup.request.loaded, name);
+        return provider != nullptr && may_have_rule(engine.policy, name) &&
+               !missing_symbol(asked->elf(), name, provider->elf, {}).empty();
+      })) {
+    return {};
+  }
   Text missing;
   asked->elf().any_export([&](Text symbol) {
     if (!copy.elf().definition(symbol) && asked->elf().definition(symbol)) missing = symbol;

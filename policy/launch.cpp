@@ -23,8 +23,10 @@ String chosen_driver(Engine& engine, const Objects& loaded) {
   Request request{kDriverName, loaded.front(), loaded};
   // Whether a forward-compatibility driver is needed is the one question that takes other rules.
   engine.policy.load_part_for(kDriverName);
-  if (Lookup lookup(engine, request, Depth::shallow); has_compat_driver(lookup))
-    engine.policy.load_all();
+  if (!kernel_driver(engine).empty()) {
+    if (Lookup lookup(engine, request, Depth::shallow); has_compat_driver(lookup))
+      engine.policy.load_all();
+  }
   Decision decision = decide_at(engine, request, Depth::shallow);
   return decision.chosen() != nullptr ? decision.chosen()->path : String();
 }

@@ -31,13 +31,13 @@ Vector<String> names_to_try(Lookup& lookup, Text directory) {
   if (!listing.complete) {
     if (String version = driver_version_text(lookup); !version.empty())
       names.push_back(concat(plain, ".", version));
-    add_once(names, plain);
   }
   for (const Directory::Entry& entry : listing.starting_with(plain)) {
     if (entry.name != plain && is_plain_variant(entry.name, wanted.stem))
       add_once(names, entry.name);
   }
-  add_once(names, plain);
+  // No driver lies in a system directory under the plain name alone.
+  if (listing.complete || lookup.rule.group != "driver") add_once(names, plain);
   return names;
 }
 

@@ -44,6 +44,9 @@ FreeBlock*& free_list(size_t size) {
 char* add_mapping(size_t size) {
   auto* mapping = reinterpret_cast<Mapping*>(map_memory(size));
   if (mapping == nullptr) give_up("out of memory");
+  // Every session uses this much, and one call is cheaper than its faults. Old kernels decline.
+  constexpr int kPopulateForWriting = 23;
+  if (heap.mappings == nullptr) sys(SYS_madvise, mapping, 16 << 10, kPopulateForWriting);
   *mapping = {heap.mappings, nullptr, size};
   if (heap.mappings != nullptr) heap.mappings->previous = mapping;
   heap.mappings = mapping;

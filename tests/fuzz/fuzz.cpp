@@ -14,6 +14,7 @@
 #include "policy/ld_cache.h"
 #include "policy/messages.h"
 #include "policy/packages.h"
+#include "policy/paths.h"
 #include "policy/policy_values.h"
 #include "policy/rocm.h"
 #include "policy/toolkit.h"
@@ -134,10 +135,29 @@ class Install {
     }
   }
 
+  // Only the readers of those files, which is a hundred times as fast.
+  void read_with(Text input) {
+    std::ofstream(root_ + "/input", std::ios::binary) << input;
+    if (!engine_) engine_.emplace(process_, disk_);
+    Engine& engine = *engine_;
+    engine.refresh();
+    engine.interpreter = find_interpreter(disk_, process_);
+    for (const String& root : engine.roots()) require(Disk::exists(root), "an import root exists");
+    String site = concat(root_, "/venv/lib/python3.11/site-packages");
+    for (const String& path :
+         {concat(site, "/nvidia/cublas/lib/libcublas.so.12"),
+          concat(site, "/torch/lib/libcublas.so.12"), concat(root_, "/cuda/lib64/libcublas.so.12"),
+          concat(root_, "/rocm/lib/librocblas.so.4")}) {
+      release_of(engine, engine.rule_for(base_name(path), {}), disk_.map(path));
+    }
+  }
+
  private:
+  Disk disk_;
   std::string root_ =
       std::filesystem::temp_directory_path() / ("gpuaudit-fuzz-" + std::to_string(getpid()));
   Process process_;
+  std::optional<Engine> engine_;
 };
 
 void fuzz_text(Text text) {
@@ -152,6 +172,11 @@ void fuzz_text(Text text) {
   remove_driver_variables(environment, "/p/lib/libgpuaudit.so");
 }
 
+void fuzz_files(Text input) {
+  static Install install;
+  install.read_with(input);
+}
+
 void fuzz_decision(Text input) {
   static Install install;
   install.decide_with(input);
@@ -163,9 +188,10 @@ void fuzz_decision(Text input) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace gpuaudit;
   static const auto target =
-      std::map<std::string, void (*)(Text)>{{"policy", fuzz_policy}, {"elf", fuzz_elf},
-                                            {"cache", fuzz_cache},   {"note", fuzz_note},
-                                            {"text", fuzz_text},     {"decision", fuzz_decision}}
+      std::map<std::string, void (*)(Text)>{{"policy", fuzz_policy},    {"elf", fuzz_elf},
+                                            {"cache", fuzz_cache},      {"note", fuzz_note},
+                                            {"text", fuzz_text},        {"files", fuzz_files},
+                                            {"decision", fuzz_decision}}
           .at(std::getenv("FUZZ_TARGET"));
   target({data, size});
   return 0;

@@ -144,6 +144,24 @@ TEST(LeftAlone, APathThatBringsASecondReleaseEarnsAWarning) {
               AllOf(Loads(wheel, named), WarnsOnce({wheel.path, named.path})));
 }
 
+TEST(LeftAlone, APreloadByPathStillSucceedsOnceItsFamilyIsBoundToAnOlderRelease) {
+  Machine machine;
+  auto add_cublas = [](const Install& install, const Words& symbols) {
+    install.add(Lib("libcublasLt.so.12").exports(symbols));
+    return install.add(Lib("libcublas.so.12")
+                           .exports({"blas_" + symbols.back()})
+                           .needs("libcublasLt.so.12", {symbols.back()})
+                           .runpath("$ORIGIN"));
+  };
+  Library own = add_cublas(machine.toolkit("12.1"), {"older@V"});
+  Library wheel = add_cublas(machine.wheel("cublas", "12.4.5.8"), {"older@V", "newer@V"});
+  machine.program("/app", Lib("app").needs("libcublas.so.12").rpath(own.directory()));
+  machine.set_env(kLlp, wheel.directory());
+
+  EXPECT_THAT(machine.without_gpuaudit().dlopen(wheel), Loads(own, wheel));
+  EXPECT_THAT(machine.dlopen(wheel), Loads(own));
+}
+
 TEST(LeftAlone, ANameThatSomebodyLinkedToAnotherMajor) {
   Machine machine;
   Library thirteen = machine.toolkit("13.0").add("libcublas.so.13");
