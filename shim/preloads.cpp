@@ -43,8 +43,8 @@ struct Planner {
   void preload(size_t index) {
     if (index < first_new || has(visited, index)) return;
     visited.push_back(index);
-    for (size_t i = 0; i < dependencies.size(); i++) {
-      if (dependencies[i].first == index) preload(dependencies[i].second);
+    for (auto [importer, provider] : dependencies) {
+      if (importer == index) preload(provider);
     }
     plan.preloads.push_back(simulation.loaded[index].path);
   }
