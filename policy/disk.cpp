@@ -232,7 +232,7 @@ TextFile Disk::read(Text path) {
   return file;
 }
 
-void Disk::map_file(Text path, MappedFile& file) {
+void Disk::map_file(Text path, MappedFile& file, bool as_code) {
   file.error = open(path, 0);
   struct stat status {};
   if (file.error == 0 && (sys(SYS_fstat, descriptor_, &status) != 0 || !S_ISREG(status.st_mode))) {
@@ -244,10 +244,11 @@ void Disk::map_file(Text path, MappedFile& file) {
       return sys(SYS_mmap, nullptr, status.st_size, protection, MAP_PRIVATE, descriptor_, 0);
     };
     // Asking for execution, as ld.so will, reveals a file system that is mounted noexec.
-    long address = map_as(is_library_name(base_name(path)) ? PROT_READ | PROT_EXEC : PROT_READ);
+    long address = map_as(as_code ? PROT_READ | PROT_EXEC : PROT_READ);
     file.may_execute = address != -EPERM && address != -EACCES;
     if (!file.may_execute) address = map_as(PROT_READ);
-    if (address == -ENOMEM) give_up("out of memory");
+    // EAGAIN is the limit on locked memory, after mlockall.
+    if (address == -ENOMEM || address == -EAGAIN) give_up("out of memory");
     if (address < 0) {
       file.error = static_cast<int>(-address);
     } else {
@@ -265,14 +266,14 @@ const MappedFile& Disk::map(Text path) {
   auto [entry, added] = files_.try_emplace(String(path));
   MappedFile& file = entry->second.file;
   if (added) {
-    map_file(path, file);
+    map_file(path, file, is_library_name(base_name(path)));
     file.object = {entry->first, Elf::from_file(file.bytes)};
   }
   return file;
 }
 
 Text Disk::map_data(Text path) {
-  return remember(data_, path, [&](Mapping& made) { map_file(path, made.file); }).file.bytes;
+  return remember(data_, path, [&](Mapping& made) { map_file(path, made.file, false); }).file.bytes;
 }
 
 void Disk::release() {

@@ -98,7 +98,7 @@ class Disk {
   int open(Text path, int flags);
   void close();
   void read_directory(Text path, Directory& directory, bool whole);
-  void map_file(Text path, MappedFile& file);
+  void map_file(Text path, MappedFile& file, bool as_code);
   String resolve(Text path, bool every_link);
 
   // Unmaps itself even when it is the last thing that a failed lookup made.

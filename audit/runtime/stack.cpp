@@ -96,7 +96,8 @@ runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argume
     sys(SYS_mprotect, mapped, kGuardSize, PROT_NONE);
     stack = mapped;
   }
-  uint64_t all = ~uint64_t{0}, before = 0;
+  // A sandbox may trap our calls and carry them out in a handler. Blocked, that signal is fatal.
+  uint64_t all = ~(uint64_t{1} << (SIGSYS - 1)), before = 0;
   if (block_signals) sys(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
   long gave_up = gpuaudit_enter_stack(argument, work, stack + kStackSize, &resume);
   if (block_signals) sys(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof before);

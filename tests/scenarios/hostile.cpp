@@ -121,6 +121,42 @@ TEST_F(Hostile, WithoutMemoryTheNamePassesThroughAndThePolicyComesBack) {
               Prints("1 1\n"));
 }
 
+TEST_F(Hostile, ASandboxThatTrapsOpenAndDoesItByProxyStillWorks) {
+  const std::string program = R"(
+    #include <errno.h>
+    #include <linux/filter.h>
+    #include <linux/seccomp.h>
+    #include <signal.h>
+    #include <stddef.h>
+    #include <sys/prctl.h>
+    #include <sys/syscall.h>
+    static void proxy(int number, siginfo_t* info, void* context) {
+      mcontext_t* state = &((ucontext_t*)context)->uc_mcontext;
+    #ifdef __x86_64__
+      long path = state->gregs[REG_RSI], flags = state->gregs[REG_RDX], *result = (long*)&state->gregs[REG_RAX];
+    #else
+      long path = state->regs[1], flags = state->regs[2], *result = (long*)&state->regs[0];
+    #endif
+      *result = syscall(SYS_openat, AT_FDCWD - 1, path, flags);
+      if (*result < 0) *result = -errno;
+    }
+    int main(void) {
+      struct sock_filter code[] = {
+          BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+          BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+          BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+          BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AT_FDCWD, 0, 1),
+          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+      sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = proxy, .sa_flags = SA_SIGINFO}, 0);
+      if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){6, code})) return 2;
+      return !load(0);
+    })";
+  EXPECT_THAT(run_c(program), Prints(""));
+  machine.unset_env("LD_AUDIT").set_env(kLlp, wheel.directory());
+  EXPECT_THAT(run_c(program), Prints(""));
+}
+
 TEST_F(Hostile, AFileThatGotDescriptorTwoIsNeverWrittenTo) {
   machine.set_env("GPUAUDIT_LOG", "debug");
   run_c(R"(
