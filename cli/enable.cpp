@@ -43,10 +43,11 @@ int enable_command(const std::string& python) {
   String module = module_path();
   if (Text reason = why_not_auditable(module); !reason.empty())
     throw UsageError(concat(printable(module), ": ", reason));
-  // Once the module has gone, or is in effect, nothing more is even compiled.
-  String line = concat("import os; os.path.exists(", bytes_literal(module), ") and '", kModuleName,
-                       "' not in os.getenv('LD_AUDIT', '') and exec(", bytes_literal(kHook),
-                       ", {'MODULE': ", bytes_literal(module), "})\n");
+  // Once the module has gone, or where it was inherited, nothing more is even compiled.
+  String line =
+      concat("import os; os.path.exists(", bytes_literal(module), ") and ('", kModuleName,
+             "' not in os.getenv('LD_AUDIT', '') or os.getenv('GPUAUDIT_RESTARTED')) and exec(",
+             bytes_literal(kHook), ", {'MODULE': ", bytes_literal(module), "})\n");
   std::error_code ignored;
   std::filesystem::create_directories(parent(hook.path), ignored);
   try {

@@ -72,55 +72,52 @@ struct Question {
   const char* name;  // of a library to open; null to activate
   const char* interpreter;
   const char* const* environment;
+  std::span<char> room;
+  // Of the whole answer, even if it did not fit.
+  long size = -1;
 };
 
-// Kept until the next question.
-Answer* latest = nullptr;
-Disk* disk = nullptr;
-
-void answer(const Question& question) {
-  delete std::exchange(latest, nullptr);
-  latest = new Answer;
-  disk = new Disk;
+void answer(Disk& disk, Question& question) {
   Process process;
   process.environment = Environment(question.environment);
   process.launched_as = question.interpreter;
   process.arguments = {process.launched_as};
   process.working_directory = current_directory();
-  process.executable = disk->real_path(process.launched_as);
-  process.module = module_beside_shim(*disk);
-  Engine engine(process, *disk);
+  process.executable = disk.real_path(process.launched_as);
+  process.module = module_beside_shim(disk);
+  Engine engine(process, disk);
   Objects loaded = loaded_objects(_r_debug.r_map, _r_debug.r_map, process);
+  Answer result;
   if (question.name != nullptr) {
-    answer_open(engine, loaded, question.name, *latest);
+    answer_open(engine, loaded, question.name, result);
   } else {
-    answer_activate(engine, loaded, *latest);
+    answer_activate(engine, loaded, result);
   }
+  result.text.view().copy(question.room.data(), question.room.size());
+  question.size = static_cast<long>(result.text.size());
 }
 
-// dl_iterate_phdr holds the lock that keeps other threads from changing ld.so's list meanwhile.
+// dl_iterate_phdr holds a lock, which keeps other threads out of ld.so's list and out of here.
 int answer_under_lock(dl_phdr_info* /*first*/, size_t /*size*/, void* question) {
-  if (runtime::run_apart([&] { answer(*static_cast<Question*>(question)); }, true) ==
-      runtime::Ending::gave_up)
-    latest = nullptr;
-  runtime::run_apart([] { delete std::exchange(disk, nullptr); }, true);
+  // On the heap, to be released even if the engine gives up.
+  Disk* disk = nullptr;
+  runtime::run_apart([&] { answer(*(disk = new Disk), *static_cast<Question*>(question)); }, true);
+  runtime::run_apart([&] { delete disk; }, true);
   return 1;
 }
 
 }  // namespace
 }  // namespace gpuaudit
 
-// Returns null if the engine gave up. The caller asks one question at a time.
-extern "C" [[gnu::visibility("default")]] const char* gpuaudit_ask(const char* name,
-                                                                   const char* interpreter,
-                                                                   const char* const* environment,
-                                                                   size_t* size) {
+// Returns the size of the answer, which may exceed `room`, or -1 if the engine gave up.
+extern "C" [[gnu::visibility("default")]] long gpuaudit_ask(const char* name,
+                                                            const char* interpreter,
+                                                            const char* const* environment,
+                                                            char* answer, size_t room) {
   using namespace gpuaudit;
-  Question question{name, interpreter, environment};
+  Question question{name, interpreter, environment, {answer, room}};
   auto* iterate =
       reinterpret_cast<decltype(&dl_iterate_phdr)>(find_symbol(_r_debug.r_map, "dl_iterate_phdr"));
-  if (iterate == nullptr || iterate(answer_under_lock, &question) != 1 || latest == nullptr)
-    return nullptr;
-  *size = latest->text.size();
-  return latest->text.data();
+  if (iterate != nullptr) iterate(answer_under_lock, &question);
+  return question.size;
 }

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from ._files import Error, built_file
+from ._files import Error, built_file, environment_with_initial
 
 
 def main() -> None:
@@ -19,7 +19,8 @@ def main() -> None:
         signal.signal(number, signal.SIG_DFL)
     try:
         command = built_file("bin/gpuaudit")
-        os.execv(command, [command, *words])
+        # In the C locale, Python has set this for itself.
+        os.execve(command, [command, *words], environment_with_initial(b"LC_CTYPE"))
     except (Error, OSError) as error:
         print(f"gpuaudit: {error}", file=sys.stderr)
         sys.exit(2)

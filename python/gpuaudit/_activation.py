@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _real_dlopen = ctypes._dlopen  # type: ignore[attr-defined]
-_lock = threading.RLock()
+_activating = threading.RLock()
 _warned: set[str] = set()
 _is_active = False
 
@@ -27,7 +27,7 @@ _is_active = False
 def _engine() -> Any:
     # PyDLL keeps the interpreter's lock, so that no Python thread can fork in mid-question.
     function = ctypes.PyDLL(built_file("lib/libgpuaudit_shim.so")).gpuaudit_ask
-    function.restype = ctypes.c_void_p
+    function.restype = ctypes.c_long
     return function
 
 
@@ -35,12 +35,13 @@ def _ask(name: bytes | None) -> dict[str, list[str]]:
     """The engine's answer, by tag. It is empty if the engine gave up."""
     entries = [key + b"=" + value for key, value in effective_environment().items()]
     environment = (ctypes.c_char_p * (len(entries) + 1))(*entries, None)
-    size = ctypes.c_size_t()
-    with _lock:
-        address = _engine()(name, os.fsencode(sys.executable), environment, ctypes.byref(size))
-        fields = ctypes.string_at(address, size.value).split(b"\0")[:-1] if address else []
+    interpreter = os.fsencode(sys.executable or "")
+    room, size = 0, 16384
+    while size > room:
+        room, text = size, ctypes.create_string_buffer(size)
+        size = _engine()(name, interpreter, environment, text, ctypes.c_size_t(room))
     answer: dict[str, list[str]] = {}
-    for field in fields:
+    for field in text.raw[: max(size, 0)].split(b"\0")[:-1]:
         tag, _, value = os.fsdecode(field).partition(":")
         answer.setdefault(tag, []).append(value)
     for warning in answer.get("warning", []):
@@ -123,7 +124,7 @@ def _summary(answer: dict[str, list[str]]) -> str:
 
 def activate() -> None:
     global _is_active
-    with _lock:
+    with _activating:
         if _is_active or _runs_under_module():
             print("gpuaudit: already active.")
             return

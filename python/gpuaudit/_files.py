@@ -22,20 +22,25 @@ def module_path() -> str:
     return built_file("lib/libgpuaudit.so")
 
 
-def effective_environment() -> dict[bytes, bytes]:
-    """os.environ, but with the search paths that ld.so and `import` really use."""
+def environment_with_initial(name: bytes) -> dict[bytes, bytes]:
+    """os.environ, but with one variable as it was when the process started."""
     environment = dict(os.environb)
     try:
         with open("/proc/self/environ", "rb") as file:
-            initial = file.read().split(b"\0")
+            initial = dict(entry.partition(b"=")[::2] for entry in file.read().split(b"\0"))
     except OSError:
-        initial = []
+        return environment
+    if name in initial:
+        environment[name] = initial[name]
+    elif b"PATH" in initial:  # Otherwise a process title may have overwritten it all.
+        environment.pop(name, None)
+    return environment
+
+
+def effective_environment() -> dict[bytes, bytes]:
+    """os.environ, but with the search paths that ld.so and `import` really use."""
     # ld.so read the variable once. Setting it later changes nothing, though people try.
-    if any(entry.startswith(b"PATH=") for entry in initial):
-        environment.pop(b"LD_LIBRARY_PATH", None)
-    for entry in initial:
-        if entry.startswith(b"LD_LIBRARY_PATH="):
-            environment[b"LD_LIBRARY_PATH"] = entry.partition(b"=")[2]
+    environment = environment_with_initial(b"LD_LIBRARY_PATH")
     # Neither the standard library nor the working directory holds wheels that anybody asked for.
     library = os.path.dirname(os.__file__)
     others = ("", library, os.path.join(library, "lib-dynload"))

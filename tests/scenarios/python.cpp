@@ -119,6 +119,36 @@ TEST_F(Python, ActivationNeverStartsTheProgramAgain) {
               Prints("once\n" + kNothingYet));
 }
 
+TEST_F(Python, ALoadSurvivesOtherLoadsAndForksAtEveryStep) {
+  // As a signal handler or another thread may do.
+  EXPECT_THAT(after_activating(R"py(
+import os, signal, sys, threading
+def load_in_a_child():
+    if os.fork() == 0: signal.alarm(20), ctypes.CDLL("libm.so.6"), os._exit(0)
+    assert os.wait()[1] == 0
+def interrupt(frame, event, argument):
+    if frame.f_code.co_name == "_ask":
+        ctypes.CDLL("libm.so.6")
+        thread = threading.Thread(target=load_in_a_child)
+        thread.start(), thread.join()
+sys.setprofile(interrupt), ctypes.CDLL("libcublas.so.12"), sys.setprofile(None)
+print(*mapped("libcublas")))py"),
+              Prints(kNothingYet + both));
+}
+
+TEST_F(Python, ALongAnswerOfTheEngineArrivesWhole) {
+  machine.driver("/usr/lib64-nvidia", "535.104.05");
+  machine.set_env("LIBRARY_PATH", std::string(50000, 'x'));
+  EXPECT_THAT(after_activating("import os; print(os.environ['LIBRARY_PATH'][49999:])").out,
+              HasSubstr("\nx:/usr/lib64-nvidia:" + kSite + "/gpuaudit/lib/gpuaudit/link\n"));
+}
+
+TEST_F(Python, TheCommandPassesOnNoLocaleOfPythonsOwn) {
+  EXPECT_THAT(machine.unset_env("LANG").run(
+                  {kPython, "-m", "gpuaudit", "run", "--", "sh", "-c", "echo ${LC_CTYPE-none}"}),
+              Prints("none\n"));
+}
+
 TEST_F(Python, ActivationNamesALibraryThatIsAlreadyLoadedWrongly) {
   EXPECT_THAT(machine.python(
                   "import ctypes, gpuaudit; ctypes.CDLL('libcublas.so.12'); gpuaudit.activate()"),
@@ -184,6 +214,30 @@ TEST_F(Enable, AddsOneInterpreterStartThatNothingElseShows) {
   machine.write("/tmp/starts", "");
   EXPECT_EQ(machine.run({"/tool", "", "a b"}), plain);
   EXPECT_EQ(read_file(machine.outside("/tmp/starts")), "22");
+}
+
+TEST_F(Enable, KeepsTheEncodingsOfTheCLocale) {
+  machine.unset_env("LANG");
+  const std::string script = "import os, sys; print(sys.flags.utf8_mode, os.getenv('LC_CTYPE'))";
+  gpuaudit("enable");
+  EXPECT_THAT(machine.python(script), Prints("1 C.UTF-8\n"));
+}
+
+TEST_F(Enable, RestartsOnlyOnceWhereTheModuleStepsAside) {
+  Library wide = machine.library("/libwide.so", Lib("libwide.so").code(R"(
+        static __thread char block[64] __attribute__((tls_model("initial-exec"), aligned(4096)));
+        int touch(void) { return ++block[0]; })"));
+  gpuaudit("enable");
+  EXPECT_THAT(machine.run({"timeout", "60", "env", "LD_PRELOAD=" + wide.path, kPython, "-c",
+                           "import os; print([name for name in os.environ if 'AUDIT' in name])"}),
+              Prints("[]\n"));
+}
+
+TEST_F(Enable, YieldsToTheVariableThatDisables) {
+  gpuaudit("enable");
+  EXPECT_THAT(
+      machine.with_env("GPUAUDIT_DISABLE", "1").python("import os; print(os.getenv('LD_AUDIT'))"),
+      Prints("None\n"));
 }
 
 TEST_F(Enable, LeavesEmbeddedAndRunningInterpretersAlone) {
