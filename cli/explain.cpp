@@ -55,35 +55,56 @@ Explanation explain(Subject& subject, Simulation simulation, size_t requester, T
   return result;
 }
 
-// The file that a word such as "cudnn", "cublasLt" or "libcudart" stands for, without a version.
-String unversioned_name(const Policy& policy, Text word) {
-  Vector<Text> known;
-  for (Text family : family_names(policy)) {
-    known.push_back(family);
-    Rule rule = family_rule(policy, family);
-    for (const Setting* setting : rule.settings) {
-      if (setting->key != Key::libraries) continue;
-      for (const String& glob : setting->values) {
-        Text stem = before(glob, ".so");
-        if (stem.find_first_of("*?[") != Text::npos) continue;
-        bool is_named = folded(stem) == folded(word) || folded(stem) == folded(concat("lib", word));
-        if (is_named ||
-            (family == folded(word).view() && family_of(policy, concat(stem, ".so")) == family))
-          return concat(stem, ".so");
-      }
+// The names that the policy's globs stand for, such as "libcublasLt.so" and "libstdc++.so.6".
+Vector<String> known_names(const Policy& policy) {
+  Vector<String> names;
+  auto add = [&](Text glob) {
+    if (glob.ends_with(".so*")) glob.remove_suffix(1);
+    if (glob.find_first_of("*?[") == Text::npos) add_once(names, String(glob));
+  };
+  for (const Section& section : policy.sections) {
+    if (section.is_glob) add(section.name);
+    for (const Setting& setting : section.settings) {
+      if (setting.key == Key::libraries) std::ranges::for_each(setting.values, add);
     }
   }
-  String name = concat(word.starts_with("lib") ? "" : "lib", word, ".so");
-  if (may_have_rule(policy, name)) return name;
-  throw UsageError(
-      printable(unknown_word("library or family", word, {known.data(), known.size()})));
+  return names;
+}
+
+Text short_name(Text file_name) {
+  return before(file_name.substr(file_name.starts_with("lib") ? 3 : 0), ".so");
+}
+
+// The file that a word such as "cudnn", "cublasLt" or "libcudart" stands for.
+String name_for(const Policy& policy, Text word) {
+  Vector<String> names = known_names(policy);
+  String wanted = folded(short_name(word));
+  for (const String& name : names) {
+    if (folded(short_name(name)) == wanted) return name;
+  }
+  for (const String& name : names) {
+    if (family_of(policy, name) == folded(word).view()) return name;
+  }
+  if (String name = concat("lib", short_name(word), ".so"); may_have_rule(policy, name))
+    return name;
+
+  Vector<Text> known = family_names(policy), alike;
+  for (const String& name : names) {
+    add_once(known, short_name(name));
+    if (wanted.size() > 2 && contains(folded(short_name(name)), wanted))
+      add_once(alike, short_name(name));
+  }
+  throw UsageError(printable(
+      alike.size() > 1
+          ? concat("unknown library or family \"", word, "\"; there are ", join(alike, ", "))
+          : unknown_word("library or family", word, {known.data(), known.size()})));
 }
 
 // Each major that is installed.
 Vector<String> names_for(Subject& subject, const Simulation& simulation, size_t requester,
                          Text word) {
   if (is_library_name(base_name(word))) return {word};
-  String plain = unversioned_name(subject.engine.policy, word);
+  String plain = name_for(subject.engine.policy, word);
   Lookup lookup(subject.engine, {plain, simulation.loaded[requester], simulation.loaded},
                 Depth::shallow);
   Vector<String> names;

@@ -8,9 +8,6 @@
 namespace gpuaudit {
 namespace {
 
-// Its loader has a version of its own, and no kernel module to match.
-bool is_wsl(Text path) { return is_inside(path, "/usr/lib/wsl"); }
-
 // Jetson's libcuda.so.1.1 has none.
 bool is_driver_version(const Version& version) { return version.major() >= 100; }
 
@@ -93,6 +90,8 @@ uint32_t newest_major_in_wheels(Lookup& lookup) {
 }
 
 }  // namespace
+
+bool is_wsl(Text path) { return contains(path, "/usr/lib/wsl/"); }
 
 uint32_t newest_cuda_in_use(Lookup& lookup) {
   Engine& engine = lookup.engine;

@@ -7,6 +7,10 @@ namespace gpuaudit {
 
 inline constexpr Text kDriverName = "libcuda.so.1";
 
+// WSL's driver has a version of its own and no kernel module to match. Its libcuda loads the real
+// one, which has the same name. The path may lie under another process's root.
+bool is_wsl(Text path);
+
 // The kernel module's version as it spells it, leading zeros kept, from the text of
 // /sys/module/nvidia/version or of /proc/driver/nvidia/version.
 Text kernel_version_in(Text text);

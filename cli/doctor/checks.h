@@ -37,6 +37,8 @@ Vector<Distribution> installed_wheels(Engine& engine, const Rule& family, Text r
 // ---- The findings of driver.cpp, wheels.cpp, runtime.cpp and graph.cpp
 
 void check_drivers(Subject& subject, const Vector<Package>& packages, Report& report);
+// `who` names the process that has these files loaded.
+void check_loaded_drivers(Subject& subject, Text who, const Vector<String>& paths, Report& report);
 void check_wheels(Subject& subject, const Vector<Package>& packages, Report& report);
 void check_runtime(Subject& subject, Report& report);
 void check_graph(Subject& subject, const Vector<Package>& packages, Progress& progress,

@@ -9,6 +9,12 @@ namespace gpuaudit {
 namespace {
 
 constexpr Text kFindDrivers = "find / -xdev -name 'libcuda.so*' -ls 2>/dev/null";
+constexpr Text kNvmlName = "libnvidia-ml.so.1";
+
+Text kind_of_wrong_driver(Engine& engine, Text name, const MappedFile& file) {
+  if (!file.elf().is_shared_object()) return "damaged-driver";
+  return is_stub(engine, engine.rule_for(name, {}), file) ? "stub-driver" : "mismatched-driver";
+}
 
 struct DriverCheck {
   Subject& subject;
@@ -49,10 +55,7 @@ struct DriverCheck {
     if (chosen != nullptr && chosen->source == Source::compat &&
         unaided->standing != Standing::unfit)
       return false;
-    const MappedFile& file = subject.disk.map(unaided->path);
-    Text id = !file.elf().is_shared_object()                              ? "damaged-driver"
-              : is_stub(engine, engine.rule_for(decision.name, {}), file) ? "stub-driver"
-                                                                          : "mismatched-driver";
+    Text id = kind_of_wrong_driver(engine, decision.name, subject.disk.map(unaided->path));
     report.add({id, severity, concat("ld.so takes the wrong ", decision.name),
                 concat("Through ", decision.unaided_through, " it finds ", unaided->path, ": ",
                        unaided->standing == Standing::unfit ? unaided->reason.view()
@@ -96,10 +99,29 @@ struct DriverCheck {
 
 }  // namespace
 
+void check_loaded_drivers(Subject& subject, Text who, const Vector<String>& paths, Report& report) {
+  Engine& engine = subject.engine;
+  for (const String& path : paths) {
+    const MappedFile& file = subject.disk.map(path);
+    Text name = own_name(file.object);
+    if ((name != kDriverName && name != kNvmlName) || !file.elf().is_shared_object()) continue;
+    // By its path, so that it is judged as ld.so's own choice, which it may have been.
+    Objects loaded{subject.disk.map(subject.process.executable).object};
+    Lookup lookup(engine, {path, loaded[0], loaded}, Depth::shallow);
+    lookup.wanted.version = {};
+    String reason = check_driver(lookup, {&file});
+    if (reason.empty()) continue;
+    report.add({kind_of_wrong_driver(engine, name, file), DriverCheck{subject, report}.severity,
+                concat("The wrong ", name, " was loaded"),
+                concat(path, ": ", reason, ". Seen in ", who, "."), false,
+                concat("gpuaudit explain ", name)});
+  }
+}
+
 void check_drivers(Subject& subject, const Vector<Package>& packages, Report& report) {
   DriverCheck check{subject, report};
   Decision decision = check.decide_for(kDriverName);
-  if (!check.check_choice(decision)) check.check_choice(check.decide_for("libnvidia-ml.so.1"));
+  if (!check.check_choice(decision)) check.check_choice(check.decide_for(kNvmlName));
   check.check_age(decision, packages);
 
   // ld.so.cache leading to the host's driver is enough to link against, even beside a compat one.

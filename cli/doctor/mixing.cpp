@@ -1,5 +1,6 @@
 // Whether the libraries in one process come from one release of each family.
 #include "cli/doctor/checks.h"
+#include "policy/driver.h"
 #include "policy/evidence.h"
 #include "policy/family.h"
 #include "policy/messages.h"
@@ -17,10 +18,7 @@ bool clash(Engine& engine, const Member& a, const Member& b) {
   if (a.file->id == b.file->id || !go_together(a.rule, a.name, b.rule, b.name) ||
       !go_together(b.rule, b.name, a.rule, a.name))
     return false;
-  // WSL's libcuda loads the real one, which has its name.
-  if (contains(a.file->object.path, "/usr/lib/wsl/") ||
-      contains(b.file->object.path, "/usr/lib/wsl/"))
-    return false;
+  if (is_wsl(a.file->object.path) || is_wsl(b.file->object.path)) return false;
   if (LibraryName::parse(a.name).stem == LibraryName::parse(b.name).stem) return true;
   if (a.rule.group.empty()) return false;
   const Release &first = release_of(engine, a.rule, *a.file),

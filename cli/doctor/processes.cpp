@@ -31,8 +31,9 @@ void add_process(Engine& engine, Text program, Text id, const Vector<String>& pa
   report.processes.push_back({program, {id}, libraries});
 }
 
-void add_mixing(Engine& engine, Text who, const Vector<String>& paths, Report& report) {
-  for (Finding& finding : mixed_families(engine, paths)) {
+void check_loaded(Subject& subject, Text who, const Vector<String>& paths, Report& report) {
+  check_loaded_drivers(subject, who, paths, report);
+  for (Finding& finding : mixed_families(subject.engine, paths)) {
     finding.cause += concat(" Seen in ", who, ".");
     report.add(finding);
   }
@@ -86,7 +87,7 @@ void inspect_process(Subject& subject, int pid, Report& report) {
       }
     }
     add_process(subject.engine, disk.link_target(under(folder, "exe")), id, paths, report);
-    add_mixing(subject.engine, concat("process ", id), paths, report);
+    check_loaded(subject, concat("process ", id), paths, report);
   }
 }
 
@@ -109,8 +110,8 @@ void inspect_recording(Subject& subject, const Recording& recording, Report& rep
                         return has(next->alongside, path);
                       });
     if (!only_grows)
-      add_mixing(subject.engine, concat(base_name(load.program), " (", load.process, ")"), paths,
-                 report);
+      check_loaded(subject, concat(base_name(load.program), " (", load.process, ")"), paths,
+                   report);
     if (next != nullptr && next->process == load.process && next->program == load.program) continue;
     if (std::ranges::any_of(all, [&](const String& path) {
           return !family_of(subject.engine.policy, base_name(path)).empty();

@@ -168,6 +168,30 @@ TEST_F(Doctor, NamesAStubAnEmptyOrAMismatchedDriver) {
   expect_mended(machine.with_env(kLlp, "/new/compat"), "mismatched-driver", {"error 804"});
 }
 
+TEST_F(Doctor, NamesAWrongDriverThatACommandLoaded) {
+  machine.library("/stubs/" + kCuda, Lib(kCuda));
+  machine.driver("/other", "525.147.05");
+  machine.driver("/usr/lib64-nvidia", "535.104.05");
+  machine.driver("/compat", "550.54.15");
+  auto load_from = [&](const std::string& directory, const Words& options) {
+    return diagnose(machine.with_env(kLlp, directory),
+                    options + Words{"--", kPython, "open", kCuda});
+  };
+  // An image build has nothing but the stub to run on.
+  EXPECT_EQ(load_from("/stubs", {"--observe"})["status"], 0);
+
+  machine.kernel_module("535.104.05", "NVIDIA RTX 6000 Ada Generation");
+  for (const auto& [directory, id] : std::map<std::string, std::string>{
+           {"/stubs", "stub-driver"}, {"/other", "mismatched-driver"}}) {
+    nlohmann::json observed = load_from(directory, {"--observe"});
+    EXPECT_THAT(observed, HasFinding(id, false, Words{directory})) << observed.dump(1);
+    EXPECT_EQ(observed["status"], 1);
+    EXPECT_EQ(load_from(directory, {})["status"], 0);
+  }
+  for (const char* directory : {"/usr/lib64-nvidia", "/compat"})
+    EXPECT_EQ(load_from(directory, {"--observe"})["status"], 0) << directory;
+}
+
 TEST_F(Doctor, NamesALinuxDriverOnWsl) {
   machine.library("/usr/lib/wsl/lib/" + kCuda, Lib(kCuda));
   machine.driver(kSystemLib, "535.104.05");

@@ -46,6 +46,8 @@ TEST_F(Reports, ExplainTakesAFamilyOrAShortNameAndShowsEachMajor) {
         << word;
   }
   EXPECT_THAT(gpuaudit({"explain", "cublasLt"}).out, HasSubstr("pypi is preferred"));
+  EXPECT_THAT(gpuaudit({"explain", "stdc++"}).out, testing::StartsWith("libstdc++.so.6, by"));
+  EXPECT_THAT(gpuaudit({"explain", "hip"}), Fails("there are amdhip64, hiprtc, "));
 }
 
 TEST_F(Reports, ExplainTellsAMissingLibraryFromAnUnknownOne) {
@@ -99,6 +101,18 @@ TEST_F(Reports, HaveColourOnATerminalOnly) {
   EXPECT_THAT(machine.python(in_terminal).out, HasSubstr("\x1b[1mInstalled"));
   EXPECT_THAT(machine.with_env("NO_COLOR", "1").python(in_terminal).out,
               AllOf(HasSubstr("Installed"), Not(HasSubstr("\x1b"))));
+}
+
+TEST_F(Reports, ASlowScanShowsItsProgressOnATerminalOnly) {
+  // Opening this one folder takes longer than doctor stays silent.
+  const std::string slow = "'strace', '-o', '/dev/null', '-P', '" + kSite +
+                           "/a', '-e', 'inject=getdents64:delay_enter=1100000:when=1', '" +
+                           kCommand + "', 'doctor'";
+  machine.write(kSite + "/a/__init__.py", "");
+  EXPECT_THAT(machine.python("import pty; pty.spawn([" + slow + "])").out,
+              AllOf(HasSubstr("\r\x1b[Kgpuaudit: reading " + kSite),
+                    HasSubstr("\r\x1b[K\x1b[1mInstalled")));
+  EXPECT_THAT(machine.python("import subprocess; subprocess.run([" + slow + "])"), IsQuiet());
 }
 
 TEST_F(Reports, BadInputIsNamedAndTheRestStillAppears) {
