@@ -9,6 +9,7 @@
 #include "audit/slow_calls.h"
 #include "audit/start.h"
 #include "audit/static_tls.h"
+#include "audit/tls_descriptors.h"
 
 namespace gpuaudit {
 namespace {
@@ -65,6 +66,7 @@ unsigned la_objopen(link_map* map, Lmid_t name_space, uintptr_t* /*cookie*/) {
     program = map;
     prepare_python(program);
   }
+  if (is_old_loader) bind_tls_descriptors_now(map);
   note_loaded(map, program);
   if (at_start && name_space == LM_ID_BASE) reserve_static_tls(map, program);
   return 0;

@@ -45,10 +45,13 @@ bool may_relaunch(const Environment& environment) {
          !contains(environment.get("LD_PRELOAD"), "vgpreload");
 }
 
-// The link's target, since executing the link itself would rename the process "exe".
+// Under an emulator the link itself leads to the emulator, and executing it renames the process
+// "exe". So it serves only for a program that has no path: one in a memfd, or since deleted.
 void execute_again(Disk& disk, Environment& environment) {
+  constexpr Text kSelf = "/proc/self/exe";
   String executable = kernel_executable(disk);
-  if (executable.empty() || Disk::identify(executable) != Disk::identify("/proc/self/exe")) return;
+  if (executable.view().ends_with(" (deleted)")) executable = kSelf;
+  if (executable.empty() || Disk::identify(executable) != Disk::identify(kSelf)) return;
   // ld.so has removed its own options from the arguments.
   Vector<String> whole =
       start.is_loader_run_directly() ? kernel_command_line(disk) : Vector<String>();

@@ -17,7 +17,12 @@ constexpr uint64_t kBlockAlignment = 64;
 // Every thread's stack pays for the reserve, so only a little is added against a further relaunch.
 constexpr uint64_t kMargin = 512;
 
+// What has to be in the static block.
 uint64_t needed = 0;
+// That and all other TLS up to `counted`. Libraries with TLS descriptors, which on aarch64 is all
+// of them, take from the reserve whenever they fit. Without a module they are all in the block too.
+uint64_t total = 0;
+const link_map* counted = nullptr;
 // The program reaches other objects' thread-local variables at fixed offsets, as does any library
 // with static TLS. That puts their definers into the static block too.
 std::array<const char*, 64> imported;
@@ -67,16 +72,26 @@ void run_without_module(Session& session) {
   relaunch_plainly(session.engine.disk, environment);
 }
 
-void add_need(Session& session, const link_map* map, const link_map* program) {
+Elf64_Phdr tls_of(Disk& disk, const link_map* map) {
+  std::optional tls = is_glibc_library(base_name(name_of(map)))
+                          ? std::nullopt
+                          : disk.map(name_of(map)).elf().segment(PT_TLS);
+  return tls && tls->p_memsz <= (1U << 28) ? *tls : Elf64_Phdr{};
+}
+
+uint64_t room_for(const Elf64_Phdr& tls) {
+  return tls.p_memsz + std::min(tls.p_align, kBlockAlignment);
+}
+
+void make_room(Session& session, const link_map* program) {
   Disk& disk = session.engine.disk;
-  std::optional tls = disk.map(name_of(map)).elf().segment(PT_TLS);
-  if (!tls || tls->p_memsz > (1U << 28)) return;
-  needed += tls->p_memsz + std::min(tls->p_align, kBlockAlignment);
-  if (tls->p_align > kBlockAlignment) return run_without_module(session);
-  if (needed <= relaunched.static_tls + kSpare) return;
+  if (counted == nullptr) counted = program;
+  for (; counted->l_next != nullptr; counted = counted->l_next)
+    total += room_for(tls_of(disk, counted->l_next));
+  if (total <= relaunched.static_tls + kSpare) return;
   if (loader_has_tunable(session, program)) {
     Relaunch wanted = relaunched;
-    wanted.static_tls = static_cast<uint32_t>(needed + kMargin);
+    wanted.static_tls = static_cast<uint32_t>(total + kMargin);
     relaunch(disk, session.process.environment, wanted, shim_path(session.process.module));
   } else if (needed > kWholeSurplus) {
     run_without_module(session);
@@ -86,10 +101,17 @@ void add_need(Session& session, const link_map* map, const link_map* program) {
 }  // namespace
 
 void reserve_static_tls(const link_map* map, const link_map* program) {
-  if (is_glibc_library(base_name(name_of(map))) || !needs_static_tls(elf_of(map), map == program))
-    return;
+  if (is_glibc_library(base_name(name_of(map)))) return;
+  bool is_static = needs_static_tls(elf_of(map), map == program);
+  if (!is_static && needed <= kSpare) return;
   with_session([&](Session* session) {
-    add_need(*session, map, program);
+    Elf64_Phdr tls = is_static ? tls_of(session->engine.disk, map) : Elf64_Phdr{};
+    needed += room_for(tls);
+    if (tls.p_align > kBlockAlignment) {
+      run_without_module(*session);
+    } else if (needed > kSpare) {
+      make_room(*session, program);
+    }
     return true;
   });
 }

@@ -1,5 +1,7 @@
 // The same built module and shim on each glibc, and the aarch64 build under qemu. This is also
 // where the harm that glibc does under any audit module is shown, with an empty one, and cured.
+#include <csignal>
+
 #include "tests/support/machine.h"
 
 namespace test {
@@ -22,6 +24,15 @@ struct Everywhere : testing::TestWithParam<std::string> {
                           "] __attribute__((tls_model(\"initial-exec\"), aligned(" +
                           std::to_string(alignment) +
                           "))); int touch(void) { return ++block[0]; }");
+  }
+
+  static Lib with_tls_descriptors(const std::string& name) {
+    return Lib(name)
+        .code(
+            "static __thread char block[9000]; int getpid(void);"
+            "int touch(void) { return block[0] += getpid() > 0; }")
+        .flag(kTriplet.starts_with("x86") ? "-mtls-dialect=gnu2" : "-mtls-dialect=desc")
+        .flag("-Wl,-z,now");
   }
 };
 
@@ -144,6 +155,57 @@ TEST_P(EveryNative, StaticTlsThatOnlyTheProgramReachesDirectlyFits) {
                      Lib(lib.path).code("__thread char shared_block[8000];"))});
   EXPECT_THAT(under_an_empty_module().run({"/app"}), Fails("static TLS"));
   EXPECT_THAT(machine.run({"/app"}), Prints(""));
+}
+
+TEST_P(EveryNative, StaticTlsOfAProgramWithoutAPathFits) {
+  Library small =
+      machine.folder(machine.libc().directory).add(with_static_tls("libsmall.so", 2600));
+  machine.c_program("/launch", R"(
+    int main(int count, char** words, char** variables) {
+      int program = open("/tmp/app", 0);
+      return unlink("/tmp/app") || fexecve(program, words, variables);
+    })");
+  auto launch = [&](const Machine& on) {
+    machine.program("/tmp/app", Lib("app").needs("libsmall.so"));
+    return on.run({"/launch"});
+  };
+  EXPECT_THAT(launch(under_an_empty_module()), Fails("static TLS"));
+  EXPECT_THAT(launch(machine), AllOf(Loads(small), IsQuiet()));
+}
+
+TEST_P(EveryNative, StaticTlsFitsBesideLibrariesThatTakeItIfTheyCan) {
+  Install lib = machine.folder(machine.libc().directory);
+  lib.add(with_tls_descriptors("libbefore.so"));
+  lib.add(with_static_tls("libfixed.so", 20000));
+  lib.add(with_tls_descriptors("libafter.so"));
+  machine.program("/app",
+                  Lib("app").needs("libbefore.so").needs("libfixed.so").needs("libafter.so"));
+
+  Output plain = machine.without_gpuaudit().probe({});
+  EXPECT_EQ(plain.status, 0) << plain;
+  EXPECT_NE(under_an_empty_module().probe({}).status, 0);
+  EXPECT_EQ(machine.probe({}), plain);
+}
+
+TEST_P(EveryNative, TlsDescriptorsOfALibraryThatBindsAtOnceWork) {
+  Install lib = machine.folder(machine.libc().directory);
+  Library first = lib.add(with_tls_descriptors("libfirst.so"));
+  // This one also has the ordinary kind of relocation.
+  lib.add(with_tls_descriptors("libsecond.so").code("void* pointer = &pointer;"));
+  machine.c_program("/app", R"(
+    #include <dlfcn.h>
+    #include <stdio.h>
+    int touch(void);
+    int main(void) {
+      int (*other)(void) = dlsym(dlopen("libsecond.so", RTLD_LAZY), "touch");
+      return printf("%d %d\n", touch(), other()) < 0;
+    })",
+                    {machine.outside(first.path), "-ldl"});
+
+  if (is({"2.17", "2.31"})) {
+    EXPECT_EQ(under_an_empty_module().run({"/app"}).status, 128 + SIGSEGV);
+  }
+  EXPECT_THAT(machine.run({"/app"}), Prints("1 1\n"));
 }
 
 TEST_P(EveryNative, StaticTlsWithAWideAlignmentFits) {
