@@ -2,14 +2,13 @@
 #include "audit/dtv.h"
 #include "audit/link_maps.h"
 #include "audit/lookups.h"
+#include "audit/plain_binding.h"
 #include "audit/python_start.h"
 #include "audit/relaunch.h"
 #include "audit/self.h"
 #include "audit/session.h"
-#include "audit/slow_calls.h"
 #include "audit/start.h"
 #include "audit/static_tls.h"
-#include "audit/tls_descriptors.h"
 
 namespace gpuaudit {
 namespace {
@@ -65,19 +64,18 @@ unsigned la_objopen(link_map* map, Lmid_t name_space, uintptr_t* /*cookie*/) {
   if (program == nullptr && name_space == LM_ID_BASE) {
     program = map;
     prepare_python(program);
+    if (is_old_loader) begin_plain_binding(program);
   }
-  if (is_old_loader) bind_tls_descriptors_now(map);
+  if (is_old_loader) bind_plainly(map);
   note_loaded(map, program);
   if (at_start && name_space == LM_ID_BASE) reserve_static_tls(map, program);
   return 0;
 }
 
 void la_activity(uintptr_t* cookie, unsigned event) {
-  if (!active || !at_start || event != LA_ACT_CONSISTENT || program == nullptr ||
-      map_of(cookie) != program)
-    return;
-  if (is_old_loader) cure_slow_calls(program);
-  at_start = false;
+  if (event != LA_ACT_CONSISTENT || program == nullptr) return;
+  if (is_old_loader) end_of_load();
+  if (map_of(cookie) == program) at_start = false;
 }
 
 void la_preinit(uintptr_t* /*cookie*/) {

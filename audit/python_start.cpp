@@ -9,7 +9,8 @@
 
 namespace gpuaudit {
 
-bool looks_like_python() {
+// By its name alone, which costs no system call.
+static bool looks_like_python() {
   return start.arguments[0] != nullptr && is_python_name(base_name(start.arguments[0]));
 }
 

@@ -5,9 +5,6 @@
 
 namespace gpuaudit {
 
-// By its name alone, which costs no system call.
-bool looks_like_python();
-
 // May not return, having relaunched the program.
 void prepare_python(const link_map* program);
 

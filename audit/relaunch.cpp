@@ -12,7 +12,7 @@ constinit Relaunch relaunched;
 
 namespace {
 
-// GPUAUDIT_RELAUNCH=SHIM.BIND_NOW.STATIC_TLS.DRIVER:AT_EXECFN
+// GPUAUDIT_RELAUNCH=SHIM.STATIC_TLS.DRIVER:AT_EXECFN
 constexpr Text kMarker = "GPUAUDIT_RELAUNCH";
 constexpr Text kName = "GPUAUDIT_RELAUNCH_NAME";
 constexpr Text kPadding = "GPUAUDIT_RELAUNCH_PADDING";
@@ -27,7 +27,6 @@ bool saw_marker = false;
 bool is_temporary(Text entry) {
   return entry.starts_with(kMarker) ||
          (relaunched.preload_shim && entry.starts_with("LD_PRELOAD=")) ||
-         (relaunched.bind_now && entry.starts_with("LD_BIND_NOW=")) ||
          (relaunched.static_tls != 0 && entry.starts_with("GLIBC_TUNABLES="));
 }
 
@@ -68,7 +67,7 @@ void hide_relaunch() {
   saw_marker = true;
   char* value = *marker + kMarker.size() + 1;
   Version state = Version::parse(value);
-  relaunched = {state.fields[0] != 0, state.fields[1] != 0, state.fields[2], state.fields[3] != 0};
+  relaunched = {state.fields[0] != 0, state.fields[1], state.fields[2] != 0};
   uint64_t* launched_as = start.auxiliary_value(AT_EXECFN);
   if (size_t colon = Text(value).find(':'); launched_as != nullptr && colon != Text::npos) {
     *launched_as = reinterpret_cast<uintptr_t>(value + colon + 1);
@@ -103,7 +102,6 @@ void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text 
     Text others = environment.get("LD_PRELOAD");
     set_for_loader("LD_PRELOAD", concat(others, others.empty() ? "" : ":", shim));
   }
-  if (wanted.bind_now) set_for_loader("LD_BIND_NOW", "1");
   if (wanted.static_tls != 0) {
     set_for_loader("GLIBC_TUNABLES",
                    with_more_tls(environment.get("GLIBC_TUNABLES"), wanted.static_tls));
@@ -111,9 +109,9 @@ void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text 
   char name[16] = {};
   sys(SYS_prctl, PR_GET_NAME, name);
   environment.set(kName, name);
-  environment.set(
-      kMarker, format(FMT_COMPILE("{}.{}.{}.{}:{}"), int{wanted.preload_shim}, int{wanted.bind_now},
-                      wanted.static_tls, int{wanted.driver_is_set}, start.launched_as()));
+  environment.set(kMarker,
+                  format(FMT_COMPILE("{}.{}.{}:{}"), int{wanted.preload_shim}, wanted.static_tls,
+                         int{wanted.driver_is_set}, start.launched_as()));
   // Entries of the auxiliary vector take two slots each.
   if ((environment.entries.size() - visible) % 2 == 1) environment.set(kPadding, "");
 

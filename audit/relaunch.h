@@ -10,7 +10,6 @@ namespace gpuaudit {
 // What only this process's ld.so is to see. Later relaunches keep what earlier ones set.
 struct Relaunch {
   bool preload_shim = false;
-  bool bind_now = false;
   uint32_t static_tls = 0;  // bytes to reserve beyond the usual
   // The driver's variables have been seen to, which happens only once.
   bool driver_is_set = false;

@@ -20,7 +20,7 @@ struct Kept {
   char* text;
   size_t size, argument_count;
   // With this size all of the module's variables share one page, which spares ld.so a mapping.
-  char small[2304];
+  char small[2176];
 } kept;
 
 bool append(Text text, size_t& capacity) {

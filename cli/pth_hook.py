@@ -42,7 +42,7 @@ def restart() -> None:
     others = environment.get(b"LD_AUDIT")
     environment[b"LD_AUDIT"] = others + b":" + MODULE if others else MODULE
     environment[RESTARTED] = b"1"
-    environment[MARKER] = b"0.0.0.0:" + os.fsencode(sys.executable)
+    environment[MARKER] = b"0.0.0:" + os.fsencode(sys.executable)
     with open("/proc/self/comm", "rb") as comm:
         environment[NAME] = comm.read()[:-1]
     os.execve(program, words_of("/proc/self/cmdline"), environment)

@@ -9,7 +9,7 @@ endfunction()
 
 # Without noseparate-code and norelro, ld.so makes three more mappings in every process.
 set(FREESTANDING_LINK_OPTIONS -nostdlib
-    LINKER:-z,now,-z,noexecstack,-z,noseparate-code,-z,norelro,--gc-sections,--hash-style=gnu
+    LINKER:-z,noexecstack,-z,noseparate-code,-z,norelro,--gc-sections,--hash-style=gnu
     LINKER:-T,${PROJECT_SOURCE_DIR}/audit/layout.ld)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS audit/runtime/*.cpp)
@@ -34,9 +34,11 @@ endfunction()
 
 add_freestanding_library(gpuaudit_module audit)
 set_target_properties(gpuaudit_module PROPERTIES OUTPUT_NAME gpuaudit)
-target_link_options(gpuaudit_module PRIVATE LINKER:-z,defs)
+# audit/plain_binding.cpp needs the module to have a lazy PLT.
+target_link_options(gpuaudit_module PRIVATE LINKER:-z,defs,-z,lazy)
+target_compile_options(gpuaudit_module PRIVATE -fplt)
 
 add_freestanding_library(gpuaudit_shim shim)
-target_link_options(gpuaudit_shim PRIVATE LINKER:-z,initfirst)
+target_link_options(gpuaudit_shim PRIVATE LINKER:-z,now,-z,initfirst)
 
 configure_file(link/libcuda.so link/libcuda.so COPYONLY)

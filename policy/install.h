@@ -22,6 +22,13 @@ inline Text why_not_auditable(Text path) {
   return path.size() > kLongestAuditEntry ? "ld.so ignores a path of more than 254 bytes" : "";
 }
 
+inline bool lists_another_auditor(Text ld_audit) {
+  for (Text entry : Split(ld_audit, ":")) {
+    if (!entry.empty() && base_name(entry) != kModuleName) return true;
+  }
+  return false;
+}
+
 // Empty in the build tree.
 inline Text install_prefix(Text module) {
   return base_name(parent(module)) == "lib" ? parent(parent(module)) : Text();

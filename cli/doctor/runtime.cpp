@@ -2,6 +2,7 @@
 #include "cli/doctor/checks.h"
 #include "policy/evidence.h"
 #include "policy/imports.h"
+#include "policy/install.h"
 #include "policy/sources.h"
 
 namespace gpuaudit {
@@ -43,14 +44,16 @@ void check_loader(Subject& subject, Report& report) {
       subject.disk.map(entry ? string_at(program.bytes, entry->p_offset) : Text());
   if (loader.elf().problem() != ElfProblem::none || loader.elf().definition("_dl_audit_preinit"))
     return;
-  report.add({"old-loader", Severity::warning,
+  bool has_company = lists_another_auditor(subject.process.environment.get("LD_AUDIT"));
+  report.add({"old-loader", has_company ? Severity::warning : Severity::note,
               "This glibc slows programs down under any audit module",
               concat(loader.object.path,
                      " is from before 2.35, and then sends each call between libraries through its "
-                     "profiler. gpuaudit "
-                     "cures that for Python. Other programs are cured by LD_BIND_NOW, if all of "
-                     "their symbols resolve."),
-              false, "export LD_BIND_NOW=1"});
+                     "profiler. gpuaudit cures that where it is the only module in LD_AUDIT.",
+                     has_company ? " Here it is not; LD_BIND_NOW cures the programs whose symbols "
+                                   "all resolve."
+                                 : ""),
+              false, has_company ? "export LD_BIND_NOW=1" : ""});
 }
 
 }  // namespace

@@ -208,9 +208,11 @@ TEST_F(Doctor, NamesADriverTooOldForTheWheels) {
 }
 
 TEST_F(Doctor, WarnsOfAnOldLoaderButNotOfOneWithTheBackport) {
-  EXPECT_THAT(diagnose(Machine(glibc("2.31"))),
-              HasFinding("old-loader", false, Words{"LD_BIND_NOW"}));
-  expect_healthy(Machine(glibc("2.28")));
+  Machine old(glibc("2.31"));
+  EXPECT_THAT(diagnose(old), HasFinding("old-loader", false, Words{"note", "gpuaudit cures"}));
+  EXPECT_THAT(diagnose(old.with_env("LD_AUDIT", "/other.so")),
+              HasFinding("old-loader", false, Words{"warning", "export LD_BIND_NOW"}));
+  EXPECT_THAT(diagnose(Machine(glibc("2.28"))), Not(HasFinding("old-loader", false, Words{})));
 }
 
 struct RocmDoctor : Rocm {};

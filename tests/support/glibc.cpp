@@ -19,34 +19,43 @@ Glibc host_glibc() {
       {}};
 }
 
-static Glibc aarch64() {
+static fs::path sysroot(const std::string& processor, const std::string& release) {
+  std::string platform = processor == "x86_64" ? "64" : processor;
+  return download("conda:sysroot_linux-" + platform + "=" + release) /
+         (processor + "-conda-linux-gnu/sysroot");
+}
+
+// Programs that are built against the oldest glibc run on all.
+static Words for_the_oldest(const std::string& compiler, const std::string& processor) {
+  std::string root = sysroot(processor, "2.17");
+  return {compiler,
+          "-std=gnu99",
+          "--sysroot=" + root,
+          "-B" + root + "/usr/lib64",
+          "-L" + root + "/usr/lib64",
+          "-L" + root + "/lib64"};
+}
+
+static Glibc aarch64(const std::string& version) {
   if (!fs::exists(kBuild / "aarch64/libgpuaudit.so") || !fs::exists(TEST_QEMU)) {
     skip("needs g++-aarch64-linux-gnu and qemu-user-static, which scripts/setup --tests gets");
   }
-  fs::path libc = fs::canonical(must({TEST_CROSS_CC, "-print-file-name=libc.so.6"}));
-  return {libc.parent_path(),
-          "/usr/lib/aarch64-linux-gnu",
+  std::string suite = version == "2.31" ? "bullseye" : "bookworm";
+  return {version == "2.17"
+              ? sysroot("aarch64", version) / "lib64"
+              : download("deb:" + suite + "/libc6-arm64-cross") / "usr/aarch64-linux-gnu/lib",
+          version == "2.17" ? "/usr/lib64" : "/usr/lib/aarch64-linux-gnu",
           "/lib/ld-linux-aarch64.so.1",
-          {TEST_CROSS_CC},
+          for_the_oldest(TEST_CROSS_CC, "aarch64"),
           {"/host" + fs::canonical(TEST_QEMU).string()},
           kBuild / "aarch64"};
 }
 
 Glibc glibc(const std::string& version) {
   if (!kTriplet.starts_with("x86")) skip("the other C libraries are for an x86-64 machine");
-  if (version == "aarch64") return aarch64();
-  auto sysroot = [](const std::string& release) {
-    return download("conda:sysroot_linux-64=" + release) / "x86_64-conda-linux-gnu/sysroot";
-  };
-  // Programs that are built against the oldest run on all.
+  if (version.starts_with("aarch64-")) return aarch64(split(version, '-').at(1));
   Glibc result = host_glibc();
-  std::string oldest = sysroot("2.17");
-  result.compiler = {TEST_CC,
-                     "-std=gnu99",
-                     "--sysroot=" + oldest,
-                     "-B" + oldest + "/usr/lib64",
-                     "-L" + oldest + "/usr/lib64",
-                     "-L" + oldest + "/lib64"};
+  result.compiler = for_the_oldest(TEST_CC, "x86_64");
   const std::map<std::string, std::string> debian = {
       {"2.31", "bullseye"}, {"2.36", "bookworm"}, {"2.41", "trixie"}};
   if (debian.contains(version)) {
@@ -54,7 +63,7 @@ Glibc glibc(const std::string& version) {
     result.libraries = root / (version == "2.41" ? "usr/lib" : "lib") / kTriplet;
     result.directory = kSystemLib;
   } else {
-    result.libraries = sysroot(version) / "lib64";
+    result.libraries = sysroot("x86_64", version) / "lib64";
     result.directory = "/usr/lib64";
   }
   return result;
