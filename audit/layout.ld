@@ -7,7 +7,7 @@ SECTIONS {
     *(.text.*gpuaudit5Start* .text.*gpuaudit*append* .text.*claim_process* .text.*hide_relaunch*)
     *(.text.*prepare_python* .text.*looks_like_python* .text.*is_python_name*)
     *(.text.*answer_request* .text.*answer_candidate* .text.*note_loaded* .text.*is_glibc_library*)
-    *(.text.*reserve_static_tls* .text.*gpuaudit5Split* .text._ZNKSt17basic_string_view*)
+    *(.text.*is_hook* .text.*reserve_static_tls* .text.*gpuaudit5Split* .text._ZNKSt17basic_string_view*)
     *elf.cpp.o(.text .text.*) *(.text.*gpuaudit5after*)
     *(.rodata .rodata.*)
   }

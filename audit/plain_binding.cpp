@@ -1,5 +1,6 @@
 #include "audit/plain_binding.h"
 
+#include "audit/dynamic_entries.h"
 #include "audit/link_maps.h"
 #include "audit/runtime/runtime.h"
 #include "audit/start.h"
@@ -15,8 +16,7 @@ struct GotHeader {
   uintptr_t resolver;
 };
 
-// What ld.so is shown in place of a library's own. The library's dynamic section stays as it is,
-// for programs that hook calls by reading it.
+// What ld.so is shown in place of a library's own.
 struct StandIn {
   Elf64_Dyn first, second;
   GotHeader got;
@@ -27,23 +27,6 @@ constexpr size_t kMostPerLoad = 4096;
 uintptr_t plain_resolver = 0;
 StandIn* stand_ins = nullptr;
 size_t used = 0;
-
-const Elf64_Dyn* find_entry(const Elf64_Dyn* entry, Elf64_Sxword tag) {
-  while (entry != nullptr && entry->d_tag != DT_NULL && entry->d_tag != tag) entry++;
-  return entry != nullptr && entry->d_tag == tag ? entry : nullptr;
-}
-
-// After its public part and three pointers, those loaders' link_map points at each entry of the
-// dynamic section, by tag. The addresses in them are relocated. Null if it is laid out otherwise.
-const Elf64_Dyn** entries_of(link_map* map) {
-  auto** entries = reinterpret_cast<const Elf64_Dyn**>(map + 1) + 3;
-  for (int tag : {DT_RELA, DT_RELASZ, DT_JMPREL, DT_PLTRELSZ, DT_PLTGOT}) {
-    bool is_optional = tag == DT_RELA || tag == DT_RELASZ;
-    if (entries[tag] != find_entry(map->l_ld, tag) || (entries[tag] == nullptr && !is_optional))
-      return nullptr;
-  }
-  return entries[DT_PLTGOT]->d_un.d_ptr >= map->l_addr ? entries : nullptr;
-}
 
 // The lazy relocations follow the others, so ld.so is told that those reach to the end.
 void bind_at_once(const Elf64_Dyn** entries, StandIn& stand_in) {
@@ -97,6 +80,9 @@ void bind_plainly(link_map* map) {
   if (stand_ins == nullptr || used == kMostPerLoad) return;
   const Elf64_Dyn** entries = entries_of(map);
   if (entries == nullptr || elf_of(map).soname().starts_with("ld-linux")) return;
+  for (int tag : {DT_JMPREL, DT_PLTRELSZ, DT_PLTGOT}) {
+    if (entries[tag] == nullptr) return;
+  }
   // ld.so fills in this one for the newer flags of that meaning too.
   if (entries[DT_BIND_NOW] != nullptr) {
     bind_at_once(entries, stand_ins[used++]);

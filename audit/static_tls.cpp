@@ -1,5 +1,6 @@
 #include "audit/static_tls.h"
 
+#include "audit/hook_tls.h"
 #include "audit/link_maps.h"
 #include "audit/log.h"
 #include "audit/relaunch.h"
@@ -100,18 +101,22 @@ void make_room(Session& session, const link_map* program) {
 
 }  // namespace
 
-void reserve_static_tls(const link_map* map, const link_map* program) {
+void reserve_static_tls(link_map* map, const link_map* program) {
   if (is_glibc_library(base_name(name_of(map)))) return;
   bool is_static = needs_static_tls(elf_of(map), map == program);
-  if (!is_static && needed <= kSpare) return;
+  bool should_be = is_hook(map, program) && !is_static;
+  if (!is_static && !should_be && needed <= kSpare) return;
   with_session([&](Session* session) {
-    Elf64_Phdr tls = is_static ? tls_of(session->engine.disk, map) : Elf64_Phdr{};
+    Elf64_Phdr tls = is_static || should_be ? tls_of(session->engine.disk, map) : Elf64_Phdr{};
     needed += room_for(tls);
     if (tls.p_align > kBlockAlignment) {
       run_without_module(*session);
-    } else if (needed > kSpare) {
-      make_room(*session, program);
+      return true;
     }
+    if (needed > kSpare) make_room(*session, program);
+    // Where no room could be made, it has a better chance as it is.
+    if (should_be && tls.p_memsz != 0 && needed <= relaunched.static_tls + kWholeSurplus)
+      make_tls_static(map);
     return true;
   });
 }

@@ -9,6 +9,6 @@ namespace gpuaudit {
 
 // For each object that is loaded at the start. No callback comes between the last of them and the
 // failure, so this relaunches as soon as the need has outgrown the room, and again if it grows on.
-void reserve_static_tls(const link_map* map, const link_map* program);
+void reserve_static_tls(link_map* map, const link_map* program);
 
 }  // namespace gpuaudit

@@ -18,11 +18,12 @@ struct Ordinary : testing::Test {
     EXPECT_EQ(machine.shell(in_empty_folder), plain);
   }
 
-  void expect_cure(const std::string& script, const std::string& evidence) const {
+  void expect_cure(
+      const std::string& script, const std::string& evidence,
+      const std::string& failure = "cannot allocate memory in static TLS block") const {
     machine.library("/empty.so",
                     Lib("empty.so").code("unsigned la_version(unsigned v) { return v; }"));
-    EXPECT_THAT(machine.with_env("LD_AUDIT", "/empty.so").shell(script),
-                Fails("cannot allocate memory in static TLS block"));
+    EXPECT_THAT(machine.with_env("LD_AUDIT", "/empty.so").shell(script), Fails(failure));
     expect_no_difference(script, evidence);
   }
 };
@@ -90,6 +91,18 @@ TEST_F(Ordinary, JemallocLinkedOrPreloaded) {
       "LD_PRELOAD=" + jemalloc.path +
           " python -c 'import os; print(os.getenv(\"LD_PRELOAD\"), os.getenv(\"GLIBC_TUNABLES\"))'",
       "jemalloc");
+}
+
+TEST_F(Ordinary, Heaptrack) {
+  machine.place("/opt/libheaptrack.so",
+                find_file(download("deb:bookworm/libheaptrack"), "libheaptrack_preload.so"));
+  machine.place(kSystemLib + "/libunwind.so.8",
+                find_file(download("deb:bookworm/libunwind8"), "libunwind.so.8"));
+  expect_cure(
+      "DUMP_HEAPTRACK_OUTPUT=/tmp/trace LD_PRELOAD=/opt/libheaptrack.so python -c 'print(6 * 7)' "
+      "&& "
+      "test -s /tmp/trace",
+      "42", "Segmentation fault");
 }
 
 TEST_F(Ordinary, LeakAndThreadSanitizers) {

@@ -127,6 +127,55 @@ TEST_P(EveryNative, BindingAtOnceWorksWithTlsDescriptors) {
   EXPECT_THAT(machine.run({"/app"}), Prints("1 1\n"));
 }
 
+TEST_P(Everywhere, StaticTlsIsGivenToWhatWrapsMalloc) {
+  // On aarch64, a smaller block would be made static anyway.
+  Lib wrapper = Lib("libwrapper.so").code(R"(
+    void* __libc_malloc(unsigned long size);
+    static __thread volatile char inside[1000];
+    void* malloc(unsigned long size) { return inside[0]++, __libc_malloc(size); })");
+  const std::string program = R"(
+    #include <pthread.h>
+    #include <stdlib.h>
+    static void* work(void* unused) { return malloc(1); }
+    int main(void) {
+      pthread_t thread;
+      return !work(0) || pthread_create(&thread, 0, work, 0) || pthread_join(thread, 0);
+    })";
+  for (std::string binding : {"lazy", "now"}) {
+    Library file = machine.folder(machine.libc().directory)
+                       .add(Lib(wrapper)
+                                .code(binding == "now" ? "void* pointer = &pointer;" : "")
+                                .flag("-Wl,-z," + binding));
+    machine.c_program("/linked", program, {machine.outside(file.path), "-lpthread"});
+    // 2.17 gets the memory by another function.
+    EXPECT_EQ(under_an_empty_module(machine).run({"/linked"}).status,
+              is({"2.17", "aarch64-2.17"}) ? 0 : 128 + SIGSEGV);
+    EXPECT_THAT(machine.run({"/linked"}), Prints("")) << binding;
+  }
+}
+
+TEST_P(EveryNative, StaticTlsIsGivenToAPreloadedLibrary) {
+  Library profiler = machine.library("/libprofiler.so", Lib("libprofiler.so").code(R"(
+    static __thread char samples[50000];
+    void sample(void) { samples[0]++; })"));
+  machine.c_program("/app", R"(
+    #include <dlfcn.h>
+    void* __libc_malloc(unsigned long size);
+    static int allocations;
+    void* malloc(unsigned long size) { return allocations++, __libc_malloc(size); }
+    void* __libc_memalign(unsigned long alignment, unsigned long size) { return malloc(size); }
+    int main(void) {
+      void (*sample)(void) = dlsym(0, "sample");
+      return allocations = 0, sample(), allocations;
+    })",
+                    {"-ldl", "-rdynamic"});
+  machine.set_env("LD_PRELOAD", profiler.path);
+  EXPECT_EQ(under_an_empty_module(machine).run({"/app"}).status, 1);
+  EXPECT_THAT(machine.run({"/app"}), Prints(""));
+  machine.has_proc = false;
+  EXPECT_THAT(machine.run({"/app"}), IsQuiet());
+}
+
 TEST_P(EveryNative, StaticTlsWithAWideAlignmentFits) {
   machine.set_env("LD_PRELOAD",
                   machine.folder("/opt").add(with_static_tls("libwide.so", 64, 4096)).path);

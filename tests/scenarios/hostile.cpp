@@ -157,6 +157,23 @@ TEST_F(Hostile, ASandboxThatTrapsOpenAndDoesItByProxyStillWorks) {
   EXPECT_THAT(run_c(program), Prints(""));
 }
 
+TEST_F(Hostile, ASandboxThatRefusesOurOtherCallsStillLoads) {
+  machine.set_env(kLlp, wheel.directory());
+  EXPECT_THAT(run_c(R"(
+    #include <linux/filter.h>
+    #include <linux/seccomp.h>
+    #include <sys/prctl.h>
+    #include <sys/syscall.h>
+    #define REFUSE(call) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | 1)
+    int main(void) {
+      struct sock_filter code[] = {
+          BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), REFUSE(SYS_getdents64), REFUSE(SYS_readlinkat), REFUSE(SYS_execve),
+          REFUSE(SYS_clock_gettime), REFUSE(SYS_rt_sigprocmask), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+      return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){12, code}) ? 2 : !load(0);
+    })"),
+              Prints(""));
+}
+
 TEST_F(Hostile, AFileThatGotDescriptorTwoIsNeverWrittenTo) {
   machine.set_env("GPUAUDIT_LOG", "debug");
   run_c(R"(

@@ -1,0 +1,58 @@
+#include "audit/hook_tls.h"
+
+#include "audit/dynamic_entries.h"
+#include "audit/link_maps.h"
+#include "audit/runtime/runtime.h"
+#include "policy/install.h"
+
+namespace gpuaudit {
+namespace {
+
+#if defined(__x86_64__)
+constexpr uint32_t kOffsetFromThread = R_X86_64_TPOFF64;
+#else
+constexpr uint32_t kOffsetFromThread = R_AARCH64_TLS_TPREL;
+#endif
+
+// The library's relocations follow it, and then the new one.
+struct StandIn {
+  Elf64_Dyn table, size;
+  uint64_t result;
+};
+
+// Preloads come before the first library that the program links to.
+bool past_preloads = false;
+
+}  // namespace
+
+bool is_hook(const link_map* map, const link_map* program) {
+  Text name = base_name(name_of(map));
+  if (map == program || name == kShimName) return false;
+  past_preloads = past_preloads || elf_of(program).needs(name);
+  return !past_preloads || elf_of(map).definition("malloc");
+}
+
+void make_tls_static(link_map* map) {
+  const Elf64_Dyn** entries = entries_of(map);
+  if (entries == nullptr) return;
+  auto value = [&](int tag) { return entries[tag] != nullptr ? entries[tag]->d_un.d_val : 0; };
+  uint64_t size = value(DT_RELASZ);
+  // Old linkers count the PLT's relocations in both tables.
+  if (size != 0 && value(DT_RELA) + size == value(DT_JMPREL) + value(DT_PLTRELSZ))
+    size -= value(DT_PLTRELSZ);
+  auto* stand_in =
+      reinterpret_cast<StandIn*>(runtime::map_memory(sizeof(StandIn) + size + sizeof(Elf64_Rela)));
+  if (stand_in == nullptr) return;
+  auto* table = reinterpret_cast<Elf64_Rela*>(stand_in + 1);
+  std::copy_n(reinterpret_cast<const Elf64_Rela*>(value(DT_RELA)), size / sizeof(Elf64_Rela),
+              table);
+  // Symbol 0 stands for the library's own block.
+  table[size / sizeof(Elf64_Rela)] = {reinterpret_cast<uintptr_t>(&stand_in->result) - map->l_addr,
+                                      ELF64_R_INFO(0, kOffsetFromThread), 0};
+  stand_in->table = {DT_RELA, {reinterpret_cast<uintptr_t>(table)}};
+  stand_in->size = {DT_RELASZ, {size + sizeof(Elf64_Rela)}};
+  entries[DT_RELA] = &stand_in->table;
+  entries[DT_RELASZ] = &stand_in->size;
+}
+
+}  // namespace gpuaudit
