@@ -47,10 +47,12 @@ static void set_driver(Session& session, const link_map* program) {
 
 void prepare_python(const link_map* program) {
   if (relaunched.driver_is_set || !looks_like_python()) return;
-  with_session([&](Session* session) {
-    set_driver(*session, program);
-    return true;
-  });
+  with_session(
+      [&](Session* session) {
+        set_driver(*session, program);
+        return true;
+      },
+      runtime::Stack::callers);
 }
 
 }  // namespace gpuaudit

@@ -41,7 +41,8 @@ Session::Session(Disk& disk)
 
 const Session* current_session() { return busy ? nullptr : session; }
 
-bool with_session(Visitor<Session*> work) {
+bool with_session(Visitor<Session*> work, runtime::Stack stack_at_start) {
+  runtime::Stack stack = at_start ? stack_at_start : runtime::Stack::own_without_signals;
   if (busy) {
     disk = nullptr;
     session = nullptr;
@@ -56,9 +57,9 @@ bool with_session(Visitor<Session*> work) {
     disk->release();
     session->last_used = now();
   };
-  bool finished = runtime::run_apart(run, !at_start) == runtime::Ending::finished;
+  bool finished = runtime::run_apart(run, stack) == runtime::Ending::finished;
   if (!finished) {
-    if (disk != nullptr) runtime::run_apart([] { disk->forget(); }, !at_start);
+    if (disk != nullptr) runtime::run_apart([] { disk->forget(); }, stack);
     disk = nullptr;
     session = nullptr;
     runtime::release_heap();

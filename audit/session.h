@@ -27,6 +27,6 @@ const Session* current_session();
 extern bool at_start;
 
 // Returns false if the engine gave up.
-bool with_session(Visitor<Session*> work);
+bool with_session(Visitor<Session*> work, runtime::Stack stack_at_start = runtime::Stack::own);
 
 }  // namespace gpuaudit

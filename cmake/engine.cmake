@@ -5,11 +5,12 @@ set(default_conf ${PROJECT_SOURCE_DIR}/policy/default.conf)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${default_conf})
 file(READ ${default_conf} default_text)
 # Embedded without its comments, and with each "# ----" part beside a list of the names that it has
-# rules for, so that a process parses no part that it has no use for. CMake's lists cannot hold ";"
+# rules for, so that a process reads no part that it has no use for. CMake's lists cannot hold ";"
 # or square brackets, so those are set aside meanwhile.
 string(REGEX REPLACE "\n# ----[^\n]*" "\n<part>" default_text "${default_text}")
 string(REGEX REPLACE "[ ]*#[^\n]*" "" default_text "${default_text}")
 string(REGEX REPLACE "\n[\n ]+" "\n" default_text "${default_text}")
+string(REPLACE ",\n" ", " default_text "${default_text}")
 string(REPLACE "[" "<open>" default_text "${default_text}")
 string(REPLACE "]" "<close>" default_text "${default_text}")
 string(STRIP "${default_text}" default_text)

@@ -172,10 +172,17 @@ Text Disk::link_target(Text path) {
   });
 }
 
+// Absolute, with no empty, `.` or `..` part.
+static bool is_tidy(Text path) {
+  if (!is_absolute(path)) return false;
+  for (Text part : Split(path.substr(1), "/")) {
+    if (part.empty() || part == "." || part == "..") return false;
+  }
+  return true;
+}
+
 String Disk::resolve(Text path, bool every_link) {
-  if (!every_link && is_absolute(path) && !path.ends_with('/') && !contains(path, "/.") &&
-      !contains(path, "//"))
-    return path;
+  if (!every_link && is_tidy(path)) return path;
   String done, todo = path;
   for (int links = 0; !todo.empty();) {
     String part = before(todo, "/");

@@ -4,16 +4,11 @@
 
 #include <cerrno>
 
+#include "policy/built_in.h"
 #include "policy/install.h"
 #include "policy/paths.h"
 
 namespace gpuaudit {
-
-constexpr BuiltInPart kBuiltInParts[] = {
-#include "default_conf.inc"
-};
-
-std::span<const BuiltInPart> built_in_parts() { return kBuiltInParts; }
 
 Options Options::read(const Environment& environment) {
   Options options;
@@ -31,18 +26,6 @@ Options Options::read(const Environment& environment) {
   return options;
 }
 
-Text built_in_part_for(Text library) {
-  // Every glob has at least five plain letters, and the two after "lib" rule most names out.
-  if (library.size() < 5) return {};
-  for (const BuiltInPart& part : kBuiltInParts) {
-    if (!contains(part.names, library.substr(3, 2))) continue;
-    for (Text glob : Split(part.names, " ")) {
-      if (matches_glob(glob, library)) return part.text;
-    }
-  }
-  return {};
-}
-
 Policy::Policy(Loading loading) {
   if (loading == Loading::at_once) load_all();
 }
@@ -54,13 +37,13 @@ void Policy::load_part_for(Text library) {
   if (part.empty() || part.data() == loaded_part_.data()) return;
   loaded_part_ = part;
   sections.clear();
-  add(parse_policy(part, {kBuiltIn, "/"}, {}));
+  read_built_in_part(part, sections);
 }
 
 void Policy::load_all() {
   if (std::exchange(is_whole_, true)) return;
   sections.clear();
-  for (const BuiltInPart& part : kBuiltInParts) add(parse_policy(part.text, {kBuiltIn, "/"}, {}));
+  read_built_in_policy(sections);
 }
 
 Layer Policy::keep(Text name, Text directory) {

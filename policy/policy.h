@@ -22,8 +22,8 @@ struct Options {
 
 class Policy {
  public:
-  // Most processes ask for no library with a rule, and parsing the built-in policy would be most of
-  // what gpuaudit costs them. Deferred, it is parsed only on request, or before another layer.
+  // Most processes ask for no library with a rule, and reading the built-in policy would be most of
+  // what gpuaudit costs them. Deferred, it is read only on request, or before another layer.
   enum class Loading : uint8_t { at_once, deferred };
 
   // Only the built-in layer.
@@ -62,13 +62,6 @@ class Policy {
   boost::container::list<String> kept_;  // what the settings' layers point into
 };
 
-// default.conf, as the build has cut it up.
-struct BuiltInPart {
-  Text names, text;
-};
-std::span<const BuiltInPart> built_in_parts();
-// The text of the part that has rules for a library, or nothing. Allocates nothing.
-Text built_in_part_for(Text library);
 // The user's own file, whether or not it exists; empty without a home.
 String user_policy_path(const Environment& environment);
 

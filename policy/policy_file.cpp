@@ -7,7 +7,7 @@ namespace gpuaudit {
 namespace {
 
 String place(const Layer& layer, uint32_t line) {
-  if (line == 0 || layer.name == kBuiltIn) return layer.name;
+  if (line == 0) return layer.name;
   return format(FMT_COMPILE("{}:{}"), layer.name, line);
 }
 
@@ -55,7 +55,6 @@ class Parser {
   }
 
   ParsedLayer finish(const Vector<Section>& known) {
-    if (layer_.name == kBuiltIn) return std::move(result_);
     Map<bool> families;
     families["cuda"] = true;
     for (const Vector<Section>* sections : {&known, &std::as_const(result_.sections)}) {
@@ -133,7 +132,7 @@ class Parser {
     }
     Setting setting{*key, line_, {}, layer_};
     for (;;) {
-      Values read = read_values(*key, value, setting.values, setting.is_built_in());
+      Values read = read_values(*key, value, setting.values);
       if (!read.error.empty()) return fail(read.error);
       if (!read.ends_in_comma || !takes_list(*key) || !continues_list(following)) break;
       do {

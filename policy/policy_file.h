@@ -15,7 +15,7 @@ inline constexpr Text kBuiltIn = "the built-in policy";
 
 struct Setting {
   Key key = Key::prefer;
-  uint32_t line = 0;  // 0 in a variable
+  uint32_t line = 0;  // 0 in a variable, and in the built-in policy
   Vector<String> values;
   Layer layer;
 

@@ -68,7 +68,7 @@ String check_typography(Text value) {
 
 }  // namespace
 
-Values read_values(Key key, Text text, Vector<String>& values, bool trusted) {
+Values read_values(Key key, Text text, Vector<String>& values) {
   Values result;
   for (bool first = true;; first = false) {
     text = trim(text);
@@ -83,10 +83,6 @@ Values read_values(Key key, Text text, Vector<String>& values, bool trusted) {
     result.ends_in_comma = text.starts_with(',');
     if (result.ends_in_comma) text.remove_prefix(1);
 
-    if (trusted) {
-      values.push_back(std::move(*value));
-      continue;
-    }
     bool alone = first && values.empty() && (trim(text).empty() || opens_comment(trim(text)[0]));
     bool split = quoted && alone && is_quoted_list(key, *value);
     for (Text piece : Split(*value, split ? "," : "")) {
@@ -116,6 +112,7 @@ size_t find_unquoted(Text text, char letter) {
 }
 
 String expand_path(Text path, Text directory, const Environment& environment) {
+  if (is_absolute(path) && !contains(path, "$")) return path;
   String result;
   if (path.starts_with('~')) {
     result = environment.get("HOME");

@@ -11,9 +11,8 @@ struct Values {
   bool ends_in_comma = false;
 };
 
-// Appends the checked values of one line to `values`. The built-in policy is `trusted`: a test
-// shows that checking it would change nothing.
-Values read_values(Key key, Text text, Vector<String>& values, bool trusted = false);
+// Appends the checked values of one line to `values`.
+Values read_values(Key key, Text text, Vector<String>& values);
 
 // The size of `text` if `letter` stands nowhere outside a quoted value.
 size_t find_unquoted(Text text, char letter);

@@ -1,5 +1,6 @@
 #include "policy/rule.h"
 
+#include "policy/built_in.h"
 #include "policy/paths.h"
 #include "policy/policy_values.h"
 #include "policy/version.h"
@@ -202,13 +203,14 @@ Vector<Preference> Rule::preferences(const Environment& environment) const {
   Vector<Preference> result;
   for (const Setting* setting : {first, does(Key::prefer) ? action : nullptr}) {
     if (setting == nullptr) continue;
+    result.reserve(result.size() + setting->values.size());
     for (const String& value : setting->values) {
       Preference entry{source_named(value), {}};
       if (entry.source == Source::directory) {
         entry.directory = expand_path(value, setting->layer.directory, environment);
         if (entry.directory.empty()) continue;
       }
-      result.push_back(entry);
+      result.push_back(std::move(entry));
     }
   }
   if (action == nullptr) result.push_back({Source::loader, {}});

@@ -66,7 +66,7 @@ bool is_glibc_library(Text file_name) {
   for (Text own : Split(kStems, " ")) {
     if (own == stem) return true;
   }
-  return stem.starts_with("ld-linux");
+  return stem.starts_with("ld-linux") || stem == "linux-vdso";
 }
 
 }  // namespace gpuaudit

@@ -70,7 +70,7 @@ bool is_preloaded_shim() {
   if (!is_preloaded_shim()) return;
   find_start(arguments, environment);
   const uint64_t* secure = start.auxiliary_value(AT_SECURE);
-  if (secure == nullptr || *secure == 0) runtime::run_apart([] { prepare(); }, false);
+  if (secure == nullptr || *secure == 0) runtime::run_apart([] { prepare(); }, runtime::Stack::own);
 }
 
 }  // namespace

@@ -99,10 +99,12 @@ void answer(Disk& disk, Question& question) {
 
 // dl_iterate_phdr holds a lock, which keeps other threads out of ld.so's list and out of here.
 int answer_under_lock(dl_phdr_info* /*first*/, size_t /*size*/, void* question) {
+  constexpr runtime::Stack kStack = runtime::Stack::own_without_signals;
   // On the heap, to be released even if the engine gives up.
   Disk* disk = nullptr;
-  runtime::run_apart([&] { answer(*(disk = new Disk), *static_cast<Question*>(question)); }, true);
-  runtime::run_apart([&] { delete disk; }, true);
+  runtime::run_apart([&] { answer(*(disk = new Disk), *static_cast<Question*>(question)); },
+                     kStack);
+  runtime::run_apart([&] { delete disk; }, kStack);
   return 1;
 }
 

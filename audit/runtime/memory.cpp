@@ -20,13 +20,16 @@ extern "C" {
 void* memmove(void* target, const void* source, size_t size) {
   auto* to = static_cast<Byte*>(target);
   const auto* from = static_cast<const Byte*>(source);
-  if (reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from) >= size) {
-    for (; size >= 8; size -= 8, to += 8, from += 8) {
-      *reinterpret_cast<Word*>(to) = *reinterpret_cast<const Word*>(from);
-    }
+  if (reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from) < size) {
+    while (size-- > 0) to[size] = from[size];
+  } else if (size < 8) {
     while (size-- > 0) *to++ = *from++;
   } else {
-    while (size-- > 0) to[size] = from[size];
+    // The last word overlaps the one before it, and is read before anything can overwrite it.
+    uint64_t last = *reinterpret_cast<const Word*>(from + size - 8);
+    for (size_t at = 0; at + 8 < size; at += 8)
+      *reinterpret_cast<Word*>(to + at) = *reinterpret_cast<const Word*>(from + at);
+    *reinterpret_cast<Word*>(to + size - 8) = last;
   }
   return target;
 }

@@ -15,14 +15,21 @@ void abandon_heap();
 
 enum class Ending { finished, gave_up };
 
-// Runs `work` on a stack of its own, since a thread that calls dlopen may have only a few KiB left.
-// With `block_signals`, no handler sees that stack: garbage collectors scan from the stack pointer.
-Ending run_apart(void (*work)(const void*), const void* argument, bool block_signals);
+enum class Stack {
+  // For the main thread of an interpreter that is starting, which will use those pages anyway.
+  callers,
+  // A thread that calls dlopen may have only a few KiB left.
+  own,
+  // So that no handler sees it: garbage collectors scan from the stack pointer.
+  own_without_signals,
+};
+
+// Runs `work` so that give_up() returns from here.
+Ending run_apart(void (*work)(const void*), const void* argument, Stack where);
 
 template <typename Work>
-Ending run_apart(const Work& work, bool block_signals) {
-  return run_apart([](const void* self) { (*static_cast<const Work*>(self))(); }, &work,
-                   block_signals);
+Ending run_apart(const Work& work, Stack where) {
+  return run_apart([](const void* self) { (*static_cast<const Work*>(self))(); }, &work, where);
 }
 
 }  // namespace gpuaudit::runtime

@@ -88,18 +88,22 @@ void* resume = nullptr;
 
 }  // namespace
 
-runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argument,
-                                   bool block_signals) {
-  if (stack == nullptr) {
+runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argument, Stack where) {
+  if (stack == nullptr && where != Stack::callers) {
     char* mapped = map_memory(kStackSize);
     if (mapped == nullptr) return Ending::gave_up;
     sys(SYS_mprotect, mapped, kGuardSize, PROT_NONE);
     stack = mapped;
   }
+  // The gap holds this frame, and the registers that are about to be saved.
+  constexpr size_t kGap = 1024;
+  char* top = where == Stack::callers ? static_cast<char*>(__builtin_frame_address(0)) - kGap
+                                      : stack + kStackSize;
+  bool block_signals = where == Stack::own_without_signals;
   // A sandbox may trap our calls and carry them out in a handler. Blocked, that signal is fatal.
   uint64_t all = ~(uint64_t{1} << (SIGSYS - 1)), before = 0;
   if (block_signals) sys(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
-  long gave_up = gpuaudit_enter_stack(argument, work, stack + kStackSize, &resume);
+  long gave_up = gpuaudit_enter_stack(argument, work, top, &resume);
   if (block_signals) sys(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof before);
   return gave_up != 0 ? Ending::gave_up : Ending::finished;
 }

@@ -108,7 +108,6 @@ TEST(PolicyVariable, SettingsSplitAtSemicolonsOutsideQuotes) {
 }
 
 TEST(BuiltInPolicy, ReadsAlikeAsAFileAndAsCompiledIn) {
-  EXPECT_EQ(join(Policy().errors, "\n").view(), "");
   std::string file = read(test::read_file(test::kSource / "policy/default.conf"));
   EXPECT_THAT(file, HasSubstr("cuda.prefer=newer-system|bundled|pypi|loader|conda|system "));
   EXPECT_EQ(file, plain_form(Policy(), 0));
