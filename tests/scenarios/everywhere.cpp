@@ -121,7 +121,7 @@ std::string version_name(const testing::TestParamInfo<std::string>& info) {
   return "glibc_" + std::regex_replace(info.param, std::regex("[.-]"), "_");
 }
 
-const Words kNative = {"2.17", "2.28", "2.31", "2.36", "2.39", "2.41"};
+const Words kNative = {"2.17", "2.28", "2.31", "2.34", "2.36", "2.39", "2.41"};
 const Words kEmulated = {"aarch64-2.17", "aarch64-2.31", "aarch64-2.36"};
 INSTANTIATE_TEST_SUITE_P(On, Everywhere, testing::ValuesIn(kNative + kEmulated), version_name);
 INSTANTIATE_TEST_SUITE_P(On, EveryNative, testing::ValuesIn(kNative), version_name);

@@ -22,7 +22,7 @@ inline const std::string kTriplet = "aarch64-linux-gnu";
 inline const std::string kSystemLib = "/usr/lib/" + kTriplet;
 
 Glibc host_glibc();
-// "2.17", "2.28", "2.31", "2.36", "2.39" or "2.41", downloaded; or, under qemu,
+// "2.17", "2.28", "2.31", "2.34", "2.36", "2.39" or "2.41", downloaded; or, under qemu,
 // "aarch64-2.17", "aarch64-2.31" or "aarch64-2.36".
 Glibc glibc(const std::string& version);
 
