@@ -51,10 +51,14 @@ Simulation Subject::start(bool aided) {
 
 size_t Subject::add_opener(Simulation& simulation) {
   const Interpreter& python = engine.interpreter;
-  String modules = concat(python.base_prefix, "/lib/python", python.version, "/lib-dynload");
-  std::span found = python.is_python ? disk.list(modules).starting_with("_ctypes.")
-                                     : std::span<const Directory::Entry>();
-  return found.empty() ? 0 : simulation.add(disk.map(under(modules, found[0].name)).object, {});
+  if (!python.is_python) return 0;
+  // Fedora has it in lib64, and a free-threaded build has a "t" after its version.
+  String pattern = concat("lib*/python", python.version, "*/lib-dynload");
+  for (const String& modules : disk.expand(python.base_prefix, pattern)) {
+    std::span found = disk.list(modules).starting_with("_ctypes.");
+    if (!found.empty()) return simulation.add(disk.map(under(modules, found[0].name)).object, {});
+  }
+  return 0;
 }
 
 }  // namespace gpuaudit

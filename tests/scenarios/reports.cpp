@@ -63,6 +63,17 @@ TEST_F(Reports, ExplainTellsAMissingLibraryFromAnUnknownOne) {
               Fails("/etc/passwd: not an ELF file"));
 }
 
+TEST(Explain, AsksAsCtypesWhereverTheInterpreterKeepsIt) {
+  for (std::string folder : {"lib/python3.11", "lib64/python3.11", "lib/python3.11t"}) {
+    Machine machine;
+    machine.folder("/own").add("libcudart.so.12");
+    machine.library("/usr/" + folder + "/lib-dynload/_ctypes.abi3.so", Lib("").runpath("/own"));
+    EXPECT_THAT(machine.run({kCommand, "explain", "libcudart.so.12"}).out,
+                HasSubstr("through RUNPATH"))
+        << folder;
+  }
+}
+
 TEST_F(Reports, DoctorListsWhatIsInstalled) {
   machine.kernel_module("535.104.05", "Tesla T4");
   machine.driver("/usr/lib64-nvidia", "535.104.05");
