@@ -30,14 +30,6 @@ bool is_temporary(Text entry) {
          (relaunched.static_tls != 0 && entry.starts_with("GLIBC_TUNABLES="));
 }
 
-String with_more_tls(Text tunables, uint32_t bytes) {
-  uint32_t usual = kUsualOptionalTls;
-  for (Text tunable : Split(tunables, ":")) {
-    if (tunable.starts_with(kTunable)) usual = leading_number(after(tunable, "=")).value_or(usual);
-  }
-  return concat(tunables, tunables.empty() ? "" : ":", kTunable, decimal(uint64_t{usual} + bytes));
-}
-
 // valgrind would lose the program at the exec, and ldd is only listing.
 bool may_relaunch(const Environment& environment) {
   return !environment.find("LD_TRACE_LOADED_OBJECTS") &&
@@ -60,6 +52,14 @@ void execute_again(Disk& disk, Environment& environment) {
 }
 
 }  // namespace
+
+uint32_t optional_static_tls(const Environment& environment) {
+  uint32_t bytes = kUsualOptionalTls;
+  for (Text tunable : Split(environment.get("GLIBC_TUNABLES"), ":")) {
+    if (tunable.starts_with(kTunable)) bytes = leading_number(after(tunable, "=")).value_or(bytes);
+  }
+  return bytes;
+}
 
 void hide_relaunch() {
   char** marker = start.find_variable(kMarker);
@@ -103,8 +103,10 @@ void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text 
     set_for_loader("LD_PRELOAD", concat(others, others.empty() ? "" : ":", shim));
   }
   if (wanted.static_tls != 0) {
+    Text others = environment.get("GLIBC_TUNABLES");
+    uint64_t bytes = uint64_t{optional_static_tls(environment)} + wanted.static_tls;
     set_for_loader("GLIBC_TUNABLES",
-                   with_more_tls(environment.get("GLIBC_TUNABLES"), wanted.static_tls));
+                   concat(others, others.empty() ? "" : ":", kTunable, decimal(bytes)));
   }
   char name[16] = {};
   sys(SYS_prctl, PR_GET_NAME, name);

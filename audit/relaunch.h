@@ -18,6 +18,9 @@ struct Relaunch {
 // What this process was relaunched with.
 extern Relaunch relaunched;
 
+// The tunable's value without a relaunch, which adds `static_tls` to it.
+uint32_t optional_static_tls(const Environment& environment);
+
 // Restores the environment, the process's name and AT_EXECFN. Allocates nothing.
 void hide_relaunch();
 

@@ -11,19 +11,14 @@ namespace {
 
 // glibc adds 288 bytes for each auditor's libc. This one has none, and the program's takes half.
 constexpr uint64_t kSpare = 144;
-// What a loader without the tunable can take before it fails.
+// What ld.so can place without any reserve, at the cost of later dlopens.
 constexpr uint64_t kWholeSurplus = 1500;
 // The block's own alignment is fixed by then, and no tunable raises it.
 constexpr uint64_t kBlockAlignment = 64;
 // Every thread's stack pays for the reserve, so only a little is added against a further relaunch.
 constexpr uint64_t kMargin = 512;
 
-// What has to be in the static block.
 uint64_t needed = 0;
-// That and all other TLS up to `counted`. Libraries with TLS descriptors, which on aarch64 is all
-// of them, take from the reserve whenever they fit. Without a module they are all in the block too.
-uint64_t total = 0;
-const link_map* counted = nullptr;
 // The program reaches other objects' thread-local variables at fixed offsets, as does any library
 // with static TLS. That puts their definers into the static block too.
 std::array<const char*, 64> imported;
@@ -73,50 +68,57 @@ void run_without_module(Session& session) {
   relaunch_plainly(session.engine.disk, environment);
 }
 
-Elf64_Phdr tls_of(Disk& disk, const link_map* map) {
-  std::optional tls = is_glibc_library(base_name(name_of(map)))
-                          ? std::nullopt
-                          : disk.map(name_of(map)).elf().segment(PT_TLS);
-  return tls && tls->p_memsz <= (1U << 28) ? *tls : Elf64_Phdr{};
-}
-
-uint64_t room_for(const Elf64_Phdr& tls) {
-  return tls.p_memsz + std::min(tls.p_align, kBlockAlignment);
+// The tunable also raises what libraries with TLS descriptors, which on aarch64 is all of them, may
+// take if they like. They would use up the reserve, so ld.so's count of that is put back. Its place
+// in _rtld_global differs from build to build, and is known by the tunable's value.
+void keep_reserve_from_descriptors(const link_map* map, const Environment& environment) {
+  std::optional symbol = elf_of(map).definition("_rtld_global");
+  if (!symbol) return;
+  std::span words(reinterpret_cast<uint64_t*>(map->l_addr + symbol->st_value),
+                  symbol->st_size / sizeof(uint64_t));
+  uint64_t usual = optional_static_tls(environment), raised = usual + relaunched.static_tls;
+  if (std::ranges::count(words, raised) == 1) *std::ranges::find(words, raised) = usual;
 }
 
 void make_room(Session& session, const link_map* program) {
-  Disk& disk = session.engine.disk;
-  if (counted == nullptr) counted = program;
-  for (; counted->l_next != nullptr; counted = counted->l_next)
-    total += room_for(tls_of(disk, counted->l_next));
-  if (total <= relaunched.static_tls + kSpare) return;
   if (loader_has_tunable(session, program)) {
     Relaunch wanted = relaunched;
-    wanted.static_tls = static_cast<uint32_t>(total + kMargin);
-    relaunch(disk, session.process.environment, wanted, shim_path(session.process.module));
-  } else if (needed > kWholeSurplus) {
+    wanted.static_tls = static_cast<uint32_t>(needed + kMargin);
+    relaunch(session.engine.disk, session.process.environment, wanted,
+             shim_path(session.process.module));
+  } else {
+    // It might start, but would leave a later dlopen less room than it has without a module.
     run_without_module(session);
   }
+}
+
+// Returns whether the library has TLS, and ld.so room for it.
+bool add_need(Session& session, const link_map* map, const link_map* program) {
+  std::optional tls = session.engine.disk.map(name_of(map)).elf().segment(PT_TLS);
+  if (!tls || tls->p_memsz > (1U << 28)) return false;
+  if (tls->p_align > kBlockAlignment) {
+    run_without_module(session);
+    return false;
+  }
+  needed += tls->p_memsz + tls->p_align;
+  if (needed > relaunched.static_tls + kSpare) make_room(session, program);
+  return needed <= relaunched.static_tls + kWholeSurplus;
 }
 
 }  // namespace
 
 void reserve_static_tls(link_map* map, const link_map* program) {
+  if (relaunched.static_tls != 0 && elf_of(map).soname().starts_with("ld-linux")) {
+    with_session([&](Session* session) {
+      keep_reserve_from_descriptors(map, session->process.environment);
+      return true;
+    });
+  }
   if (is_glibc_library(base_name(name_of(map)))) return;
   bool is_static = needs_static_tls(elf_of(map), map == program);
-  bool should_be = is_hook(map, program) && !is_static;
-  if (!is_static && !should_be && needed <= kSpare) return;
+  if (!is_hook(map, program) && !is_static) return;
   with_session([&](Session* session) {
-    Elf64_Phdr tls = is_static || should_be ? tls_of(session->engine.disk, map) : Elf64_Phdr{};
-    needed += room_for(tls);
-    if (tls.p_align > kBlockAlignment) {
-      run_without_module(*session);
-      return true;
-    }
-    if (needed > kSpare) make_room(*session, program);
-    // Where no room could be made, it has a better chance as it is.
-    if (should_be && tls.p_memsz != 0 && needed <= relaunched.static_tls + kWholeSurplus)
-      make_tls_static(map);
+    if (add_need(*session, map, program) && !is_static) make_tls_static(map);
     return true;
   });
 }

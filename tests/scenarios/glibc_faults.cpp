@@ -19,11 +19,11 @@ Lib with_static_tls(const std::string& name, int bytes, int alignment = 16) {
                         std::to_string(alignment) + "))); int touch(void) { return ++block[0]; }");
 }
 
-Lib with_tls_descriptors(const std::string& name) {
+Lib with_tls_descriptors(const std::string& name, int bytes = 9000) {
   return Lib(name)
-      .code(
-          "static __thread char block[9000]; int getpid(void);"
-          "int touch(void) { return block[0] += getpid() > 0; }")
+      .code("static __thread char block[" + std::to_string(bytes) +
+            "]; int getpid(void);"
+            "int touch(void) { return block[0] += getpid() > 0; }")
       .flag(kTriplet.starts_with("x86") ? "-mtls-dialect=gnu2" : "-mtls-dialect=desc")
       .flag("-Wl,-z,now");
 }
@@ -100,10 +100,18 @@ TEST_P(EveryNative, StaticTlsFitsBesideLibrariesThatTakeItIfTheyCan) {
   machine.program("/app",
                   Lib("app").needs("libbefore.so").needs("libfixed.so").needs("libafter.so"));
 
-  Output plain = machine.without_gpuaudit().probe({});
+  Words steps;
+  for (int i = 0; i < 30; i++)
+    steps =
+        steps + Words{"open", lib.add(with_tls_descriptors("libopened" + std::to_string(i) + ".so",
+                                                           is({"2.17"}) ? 9000 : 200))
+                                  .path};
+  steps = steps + Words{"open", lib.add(with_static_tls("liblast.so", 1000)).path};
+
+  Output plain = machine.without_gpuaudit().probe(steps);
   EXPECT_EQ(plain.status, 0) << plain;
-  EXPECT_NE(under_an_empty_module(machine).probe({}).status, 0);
-  EXPECT_EQ(machine.probe({}), plain);
+  EXPECT_NE(under_an_empty_module(machine).probe(steps).status, 0);
+  EXPECT_EQ(machine.probe(steps), plain);
 }
 
 TEST_P(EveryNative, BindingAtOnceWorksWithTlsDescriptors) {
