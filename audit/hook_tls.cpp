@@ -15,7 +15,7 @@ constexpr uint32_t kOffsetFromThread = R_AARCH64_TLS_TPREL;
 #endif
 
 // The library's relocations follow it, and then the new one.
-struct StandIn {
+struct Relocations {
   Elf64_Dyn table, size;
   uint64_t result;
 };
@@ -40,19 +40,19 @@ void make_tls_static(link_map* map) {
   // Old linkers count the PLT's relocations in both tables.
   if (size != 0 && value(DT_RELA) + size == value(DT_JMPREL) + value(DT_PLTRELSZ))
     size -= value(DT_PLTRELSZ);
-  auto* stand_in =
-      reinterpret_cast<StandIn*>(runtime::map_memory(sizeof(StandIn) + size + sizeof(Elf64_Rela)));
-  if (stand_in == nullptr) return;
-  auto* table = reinterpret_cast<Elf64_Rela*>(stand_in + 1);
+  auto* added = reinterpret_cast<Relocations*>(
+      runtime::map_memory(sizeof(Relocations) + size + sizeof(Elf64_Rela)));
+  if (added == nullptr) return;
+  auto* table = reinterpret_cast<Elf64_Rela*>(added + 1);
   std::copy_n(reinterpret_cast<const Elf64_Rela*>(value(DT_RELA)), size / sizeof(Elf64_Rela),
               table);
   // Symbol 0 stands for the library's own block.
-  table[size / sizeof(Elf64_Rela)] = {reinterpret_cast<uintptr_t>(&stand_in->result) - map->l_addr,
+  table[size / sizeof(Elf64_Rela)] = {reinterpret_cast<uintptr_t>(&added->result) - map->l_addr,
                                       ELF64_R_INFO(0, kOffsetFromThread), 0};
-  stand_in->table = {DT_RELA, {reinterpret_cast<uintptr_t>(table)}};
-  stand_in->size = {DT_RELASZ, {size + sizeof(Elf64_Rela)}};
-  entries[DT_RELA] = &stand_in->table;
-  entries[DT_RELASZ] = &stand_in->size;
+  added->table = {DT_RELA, {reinterpret_cast<uintptr_t>(table)}};
+  added->size = {DT_RELASZ, {size + sizeof(Elf64_Rela)}};
+  entries[DT_RELA] = &added->table;
+  entries[DT_RELASZ] = &added->size;
 }
 
 }  // namespace gpuaudit
