@@ -8,12 +8,6 @@
 namespace gpuaudit {
 namespace {
 
-#if defined(__x86_64__)
-constexpr uint32_t kOffsetFromThread = R_X86_64_TPOFF64;
-#else
-constexpr uint32_t kOffsetFromThread = R_AARCH64_TLS_TPREL;
-#endif
-
 // The library's relocations follow it, and then the new one.
 struct Relocations {
   Elf64_Dyn table, size;
@@ -48,7 +42,7 @@ void make_tls_static(link_map* map) {
               table);
   // Symbol 0 stands for the library's own block.
   table[size / sizeof(Elf64_Rela)] = {reinterpret_cast<uintptr_t>(&added->result) - map->l_addr,
-                                      ELF64_R_INFO(0, kOffsetFromThread), 0};
+                                      ELF64_R_INFO(0, kFixedTlsRelocation), 0};
   added->table = {DT_RELA, {reinterpret_cast<uintptr_t>(table)}};
   added->size = {DT_RELASZ, {size + sizeof(Elf64_Rela)}};
   entries[DT_RELA] = &added->table;

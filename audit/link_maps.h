@@ -11,6 +11,8 @@ inline Elf elf_of(const link_map* map) { return Elf::from_memory(map->l_addr, ma
 
 inline Text name_of(const link_map* map) { return map->l_name != nullptr ? map->l_name : ""; }
 
+inline bool is_loader(const link_map* map) { return elf_of(map).soname().starts_with("ld-linux"); }
+
 inline Object object_of(const link_map* map, const Process& process) {
   return {name_of(map).empty() ? process.executable.view() : name_of(map), elf_of(map)};
 }

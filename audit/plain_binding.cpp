@@ -79,7 +79,7 @@ void begin_plain_binding(const link_map* program) {
 void bind_plainly(link_map* map) {
   if (stand_ins == nullptr || used == kMostPerLoad) return;
   const Elf64_Dyn** entries = entries_of(map);
-  if (entries == nullptr || elf_of(map).soname().starts_with("ld-linux")) return;
+  if (entries == nullptr || is_loader(map)) return;
   for (int tag : {DT_JMPREL, DT_PLTRELSZ, DT_PLTGOT}) {
     if (entries[tag] == nullptr) return;
   }

@@ -108,7 +108,7 @@ bool add_need(Session& session, const link_map* map, const link_map* program) {
 }  // namespace
 
 void reserve_static_tls(link_map* map, const link_map* program) {
-  if (relaunched.static_tls != 0 && elf_of(map).soname().starts_with("ld-linux")) {
+  if (relaunched.static_tls != 0 && is_loader(map)) {
     with_session([&](Session* session) {
       keep_reserve_from_descriptors(map, session->process.environment);
       return true;

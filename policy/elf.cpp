@@ -5,10 +5,8 @@ namespace gpuaudit {
 
 #if defined(__x86_64__)
 constexpr uint16_t kMachine = EM_X86_64;
-constexpr uint32_t kFixedTlsRelocation = R_X86_64_TPOFF64;
 #else
 constexpr uint16_t kMachine = EM_AARCH64;
-constexpr uint32_t kFixedTlsRelocation = R_AARCH64_TLS_TPREL;
 #endif
 
 // The size of a mapped table is not recorded; its own terminator or count ends each walk.

@@ -11,6 +11,13 @@
 
 namespace gpuaudit {
 
+// It asks for a variable's offset from the thread pointer, which only static TLS has.
+#if defined(__x86_64__)
+inline constexpr uint32_t kFixedTlsRelocation = R_X86_64_TPOFF64;
+#else
+inline constexpr uint32_t kFixedTlsRelocation = R_AARCH64_TLS_TPREL;
+#endif
+
 template <typename T>
 std::optional<T> read_at(Text bytes, uint64_t offset) {
   if (offset > bytes.size() || bytes.size() - offset < sizeof(T)) return {};

@@ -16,12 +16,16 @@ Text kind_of_wrong_driver(Engine& engine, Text name, const MappedFile& file) {
   return is_stub(engine, engine.rule_for(name, {}), file) ? "stub-driver" : "mismatched-driver";
 }
 
+// Login nodes and image builds have no use for a driver.
+Severity driver_severity(Engine& engine) {
+  return has_nvidia_gpu(engine) ? Severity::problem : Severity::warning;
+}
+
 struct DriverCheck {
   Subject& subject;
   Report& report;
   Engine& engine = subject.engine;
-  // Login nodes and image builds have no use for a driver.
-  Severity severity = has_nvidia_gpu(engine) ? Severity::problem : Severity::warning;
+  Severity severity = driver_severity(engine);
 
   Decision decide_for(Text name) {
     Simulation simulation = subject.start(true);
@@ -111,7 +115,7 @@ void check_loaded_drivers(Subject& subject, Text who, const Vector<String>& path
     lookup.wanted.version = {};
     String reason = check_driver(lookup, {&file});
     if (reason.empty()) continue;
-    report.add({kind_of_wrong_driver(engine, name, file), DriverCheck{subject, report}.severity,
+    report.add({kind_of_wrong_driver(engine, name, file), driver_severity(engine),
                 concat("The wrong ", name, " was loaded"),
                 concat(path, ": ", reason, ". Seen in ", who, "."), false,
                 concat("gpuaudit explain ", name)});
