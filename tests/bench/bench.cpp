@@ -28,8 +28,7 @@ void report(const std::string& work, const std::string& label, double value,
 }
 
 std::string empty_module(const Machine& machine) {
-  Lib empty = Lib("empty.so").code("unsigned la_version(unsigned v) { return v < 2 ? v : 2; }");
-  return "LD_AUDIT=" + machine.library("/opt/empty/empty.so", empty).path;
+  return "LD_AUDIT=" + machine.empty_module().path;
 }
 
 Machine bench_machine() {

@@ -21,9 +21,7 @@ struct Ordinary : testing::Test {
   void expect_cure(
       const std::string& script, const std::string& evidence,
       const std::string& failure = "cannot allocate memory in static TLS block") const {
-    machine.library("/empty.so",
-                    Lib("empty.so").code("unsigned la_version(unsigned v) { return v; }"));
-    EXPECT_THAT(machine.with_env("LD_AUDIT", "/empty.so").shell(script), Fails(failure));
+    EXPECT_THAT(machine.under_an_empty_module().shell(script), Fails(failure));
     expect_no_difference(script, evidence);
   }
 };

@@ -6,19 +6,6 @@
 namespace test {
 namespace {
 
-Machine under_an_empty_module(const Machine& machine) {
-  machine.library(
-      "/empty.so",
-      Lib("empty.so").code("unsigned la_version(unsigned v) { return v < 2 ? v : 2; }"));
-  return machine.with_env("LD_AUDIT", "/empty.so");
-}
-
-Lib with_static_tls(const std::string& name, int bytes, int alignment = 16) {
-  return Lib(name).code("static __thread char block[" + std::to_string(bytes) +
-                        "] __attribute__((tls_model(\"initial-exec\"), aligned(" +
-                        std::to_string(alignment) + "))); int touch(void) { return ++block[0]; }");
-}
-
 Lib with_tls_descriptors(const std::string& name, int bytes = 9000) {
   return Lib(name)
       .code("static __thread char block[" + std::to_string(bytes) +
@@ -46,7 +33,7 @@ TEST_P(Everywhere, DtvThatOutgrewItsFirstSizeCanGrowAgain) {
   Output plain = machine.without_gpuaudit().probe(steps);
   EXPECT_EQ(plain.status, 0) << plain;
   if (is({"2.36"})) {
-    EXPECT_THAT(under_an_empty_module(machine).probe(steps), Fails("realloc(): invalid"));
+    EXPECT_THAT(machine.under_an_empty_module().probe(steps), Fails("realloc(): invalid"));
   }
   EXPECT_EQ(machine.probe(steps), plain);
 }
@@ -58,7 +45,7 @@ TEST_P(EveryNative, StaticTlsThatGrowsLibraryByLibraryFits) {
   machine.driver("/usr/lib64-nvidia", "535.104.05");
   machine.program("/app", Lib("app").needs("libsmall.so").needs("liblarge.so"));
 
-  EXPECT_THAT(under_an_empty_module(machine).probe({}),
+  EXPECT_THAT(machine.under_an_empty_module().probe({}),
               Fails("cannot allocate memory in static TLS block"));
   EXPECT_THAT(machine.probe({}), AllOf(Loads(small, large), IsQuiet()));
   // 2.17 has no tunable for it, and there the program runs without the module.
@@ -72,7 +59,7 @@ TEST_P(EveryNative, StaticTlsThatOnlyTheProgramReachesDirectlyFits) {
       "/app", "extern __thread char shared_block[]; int main(void) { return shared_block[0]; }",
       {build_library(machine.libc().compiler,
                      Lib(lib.path).code("__thread char shared_block[8000];"))});
-  EXPECT_THAT(under_an_empty_module(machine).run({"/app"}), Fails("static TLS"));
+  EXPECT_THAT(machine.under_an_empty_module().run({"/app"}), Fails("static TLS"));
   EXPECT_THAT(machine.run({"/app"}), Prints(""));
 }
 
@@ -88,7 +75,7 @@ TEST_P(EveryNative, StaticTlsOfAProgramWithoutAPathFits) {
     machine.program("/tmp/app", Lib("app").needs("libsmall.so"));
     return on.run({"/launch"});
   };
-  EXPECT_THAT(launch(under_an_empty_module(machine)), Fails("static TLS"));
+  EXPECT_THAT(launch(machine.under_an_empty_module()), Fails("static TLS"));
   EXPECT_THAT(launch(machine), AllOf(Loads(small), IsQuiet()));
 }
 
@@ -110,7 +97,7 @@ TEST_P(EveryNative, StaticTlsFitsBesideLibrariesThatTakeItIfTheyCan) {
 
   Output plain = machine.without_gpuaudit().probe(steps);
   EXPECT_EQ(plain.status, 0) << plain;
-  EXPECT_NE(under_an_empty_module(machine).probe(steps).status, 0);
+  EXPECT_NE(machine.under_an_empty_module().probe(steps).status, 0);
   EXPECT_EQ(machine.probe(steps), plain);
 }
 
@@ -130,7 +117,7 @@ TEST_P(EveryNative, BindingAtOnceWorksWithTlsDescriptors) {
                     {machine.outside(first.path), "-ldl"});
 
   if (is({"2.17", "2.31"})) {
-    EXPECT_EQ(under_an_empty_module(machine).run({"/app"}).status, 128 + SIGSEGV);
+    EXPECT_EQ(machine.under_an_empty_module().run({"/app"}).status, 128 + SIGSEGV);
   }
   EXPECT_THAT(machine.run({"/app"}), Prints("1 1\n"));
 }
@@ -156,7 +143,7 @@ TEST_P(Everywhere, StaticTlsIsGivenToWhatWrapsMalloc) {
                                 .flag("-Wl,-z," + binding));
     machine.c_program("/linked", program, {machine.outside(file.path), "-lpthread"});
     // 2.17 gets the memory by another function.
-    EXPECT_EQ(under_an_empty_module(machine).run({"/linked"}).status,
+    EXPECT_EQ(machine.under_an_empty_module().run({"/linked"}).status,
               is({"2.17", "aarch64-2.17"}) ? 0 : 128 + SIGSEGV);
     EXPECT_THAT(machine.run({"/linked"}), Prints("")) << binding;
   }
@@ -178,7 +165,7 @@ TEST_P(EveryNative, StaticTlsIsGivenToAPreloadedLibrary) {
     })",
                     {"-ldl", "-rdynamic"});
   machine.set_env("LD_PRELOAD", profiler.path);
-  EXPECT_EQ(under_an_empty_module(machine).run({"/app"}).status, 1);
+  EXPECT_EQ(machine.under_an_empty_module().run({"/app"}).status, 1);
   EXPECT_THAT(machine.run({"/app"}), Prints(""));
   machine.has_proc = false;
   EXPECT_THAT(machine.run({"/app"}), IsQuiet());
@@ -187,7 +174,7 @@ TEST_P(EveryNative, StaticTlsIsGivenToAPreloadedLibrary) {
 TEST_P(EveryNative, StaticTlsWithAWideAlignmentFits) {
   machine.set_env("LD_PRELOAD",
                   machine.folder("/opt").add(with_static_tls("libwide.so", 64, 4096)).path);
-  EXPECT_THAT(under_an_empty_module(machine).probe({}), Fails("static TLS"));
+  EXPECT_THAT(machine.under_an_empty_module().probe({}), Fails("static TLS"));
   EXPECT_EQ(machine.probe({}), machine.without_gpuaudit().probe({}));
 }
 
@@ -206,7 +193,7 @@ TEST_P(EveryNative, BindingLazilyLeadsStraightToTheTargetAndLeavesTheUncalledUnb
   Lib sloppy = Lib("libsloppy.so").code("int absent(void); int never(void) { return absent(); }");
   Library file = machine.library("/libsloppy.so", sloppy);
 
-  EXPECT_THAT(under_an_empty_module(machine).run({"/app"}),
+  EXPECT_THAT(machine.under_an_empty_module().run({"/app"}),
               Prints(is({"2.17", "2.31"}) ? "slow lazy\n" : "direct lazy\n"));
   EXPECT_THAT(machine.run({"/app"}), Prints("direct lazy\n"));
   EXPECT_THAT(machine.with_env("LD_PRELOAD", file.path).run({"/app"}), Prints("direct lazy\n"));
@@ -241,7 +228,7 @@ TEST_P(Everywhere, BindingKeepsEveryRegisterOfACall) {
       })",
                       {machine.outside(callee.path), "-ldl", "-Wl,-z," + binding});
 
-    EXPECT_EQ(under_an_empty_module(machine).run({"/app"}).status != 0,
+    EXPECT_EQ(machine.under_an_empty_module().run({"/app"}).status != 0,
               is({"aarch64-2.17", "aarch64-2.31"}));
     EXPECT_THAT(machine.run({"/app"}), Prints("")) << binding;
   }

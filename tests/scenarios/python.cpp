@@ -224,9 +224,7 @@ TEST_F(Enable, KeepsTheEncodingsOfTheCLocale) {
 }
 
 TEST_F(Enable, RestartsOnlyOnceWhereTheModuleStepsAside) {
-  Library wide = machine.library("/libwide.so", Lib("libwide.so").code(R"(
-        static __thread char block[64] __attribute__((tls_model("initial-exec"), aligned(4096)));
-        int touch(void) { return ++block[0]; })"));
+  Library wide = machine.library("/libwide.so", with_static_tls("libwide.so", 64, 4096));
   gpuaudit("enable");
   EXPECT_THAT(machine.run({"timeout", "60", "env", "LD_PRELOAD=" + wide.path, kPython, "-c",
                            "import os; print([name for name in os.environ if 'AUDIT' in name])"}),

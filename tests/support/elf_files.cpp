@@ -83,6 +83,12 @@ Lib& Lib::flag(std::string compiler_flag) {
   return *this;
 }
 
+Lib with_static_tls(const std::string& name, int bytes, int alignment) {
+  return Lib(name).code("static __thread char block[" + std::to_string(bytes) +
+                        "] __attribute__((tls_model(\"initial-exec\"), aligned(" +
+                        std::to_string(alignment) + "))); int touch(void) { return ++block[0]; }");
+}
+
 fs::path build_library(const Words& compiler, const Lib& lib) {
   return link(compiler, lib, "", {"-shared", "-fPIC", "-nostdlib", "-Wl,-soname," + lib.name});
 }

@@ -34,6 +34,9 @@ class Lib {
   std::string source;
 };
 
+// Its `touch` uses a thread-local block in the initial-exec model.
+Lib with_static_tls(const std::string& name, int bytes, int alignment = 16);
+
 // `compiler` is a command, with any flags that pick a target.
 fs::path build_library(const Words& compiler, const Lib& lib);
 // The probe, linked as `lib` says.

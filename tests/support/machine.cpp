@@ -99,6 +99,11 @@ Library Machine::library(const std::string& path, const Lib& lib) const {
   return place(path, build_library(glibc_.compiler, lib));
 }
 
+Library Machine::empty_module() const {
+  return library("/opt/empty/empty.so",
+                 Lib("empty.so").code("unsigned la_version(unsigned v) { return v < 2 ? v : 2; }"));
+}
+
 void Machine::mount(const std::string& path, const fs::path& real_directory) {
   fs::create_directories(outside(path));
   sandbox_options = sandbox_options + Words{"--ro-bind", real_directory, path};

@@ -66,6 +66,8 @@ class Machine {
   void link(const std::string& path, const std::string& target) const;
   Library place(const std::string& path, const fs::path& real_file) const;
   Library library(const std::string& path, const Lib& lib) const;
+  // An audit module that does nothing, to show what glibc does under any.
+  Library empty_module() const;
   void mount(const std::string& path, const fs::path& real_directory);
   // Makes the probe, linked as `lib` says, the program that `probe` and `dlopen` run.
   void program(const std::string& path, const Lib& lib = "program");
@@ -104,6 +106,7 @@ class Machine {
     return Machine(*this).set_env(name, value);
   }
   Machine without_gpuaudit() const { return Machine(*this).unset_env("LD_AUDIT"); }
+  Machine under_an_empty_module() const { return with_env("LD_AUDIT", empty_module().path); }
 
   Output run(const Words& command, const std::string& input = "") const;
   Output shell(const std::string& script) const { return run({"/bin/sh", "-c", script}); }
