@@ -39,7 +39,7 @@ function(add_test_program name folder)
                        PROPERTIES TIMEOUT 3000)
 endfunction()
 
-foreach(folder unit scenarios real)
+foreach(folder unit scenarios released real)
   add_test_objects(${folder})
 endforeach()
 
@@ -53,6 +53,7 @@ target_link_options(sanitized_engine INTERFACE ${sanitizers})
 add_test_program(unit unit hosted_engine engine)
 add_test_program(sanitized unit sanitized_engine)
 add_test_program(scenarios scenarios)
+add_test_program(released released)
 add_test_program(real real)
 
 add_executable(race bench/race.cpp)
