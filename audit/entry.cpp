@@ -1,14 +1,14 @@
 // What ld.so calls. A process that asks for no library with a rule does next to nothing here.
-#include "audit/dtv.h"
-#include "audit/link_maps.h"
+#include "audit/glibc_faults/dtv.h"
+#include "audit/glibc_faults/plain_binding.h"
+#include "audit/glibc_faults/static_tls.h"
 #include "audit/lookups.h"
-#include "audit/plain_binding.h"
 #include "audit/python_start.h"
-#include "audit/relaunch.h"
 #include "audit/self.h"
 #include "audit/session.h"
-#include "audit/start.h"
-#include "audit/static_tls.h"
+#include "runtime/link_maps.h"
+#include "runtime/relaunch.h"
+#include "runtime/start.h"
 
 namespace gpuaudit {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <cerrno>
 
-#include "audit/start.h"
-#include "policy/paths.h"
+#include "policy/base/paths.h"
+#include "runtime/start.h"
 
 namespace gpuaudit {
 

@@ -1,10 +1,10 @@
 #include "audit/lookups.h"
 
-#include "audit/link_maps.h"
 #include "audit/log.h"
 #include "audit/record.h"
-#include "policy/messages.h"
-#include "policy/paths.h"
+#include "policy/base/paths.h"
+#include "policy/decide/messages.h"
+#include "runtime/link_maps.h"
 
 namespace gpuaudit {
 namespace {

@@ -1,11 +1,11 @@
 #include "audit/python_start.h"
 
-#include "audit/link_maps.h"
 #include "audit/log.h"
-#include "audit/relaunch.h"
-#include "audit/start.h"
-#include "policy/install.h"
-#include "policy/launch.h"
+#include "policy/base/install.h"
+#include "policy/launch/launch.h"
+#include "runtime/link_maps.h"
+#include "runtime/relaunch.h"
+#include "runtime/start.h"
 
 namespace gpuaudit {
 

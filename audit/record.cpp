@@ -1,8 +1,8 @@
 #include "audit/record.h"
 
 #include "audit/log.h"
-#include "policy/evidence.h"
-#include "policy/paths.h"
+#include "policy/base/paths.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 

@@ -1,9 +1,9 @@
 // With GPUAUDIT_RECORD set to a directory, each process notes there what it loads under a rule, for
-// `gpuaudit doctor -- COMMAND` and `gpuaudit lock`. policy/record.h has the format.
+// `gpuaudit doctor -- COMMAND` and `gpuaudit lock`. policy/base/record.h has the format.
 #pragma once
 
 #include "audit/session.h"
-#include "policy/record.h"
+#include "policy/base/record.h"
 
 namespace gpuaudit {
 

@@ -1,8 +1,8 @@
 #include "audit/self.h"
 
-#include "audit/runtime/runtime.h"
-#include "audit/start.h"
-#include "policy/install.h"
+#include "policy/base/install.h"
+#include "runtime/freestanding/runtime.h"
+#include "runtime/start.h"
 
 namespace gpuaudit {
 namespace {

@@ -1,8 +1,8 @@
 // The module's own entry in LD_AUDIT.
 #pragma once
 
-#include "policy/disk.h"
-#include "policy/process.h"
+#include "policy/base/process.h"
+#include "policy/files/disk.h"
 
 namespace gpuaudit {
 

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "audit/self.h"
-#include "audit/start.h"
+#include "runtime/start.h"
 
 namespace gpuaudit {
 

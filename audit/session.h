@@ -2,8 +2,8 @@
 // trusted. It holds nothing that cannot be worked out again.
 #pragma once
 
-#include "audit/runtime/runtime.h"
-#include "policy/decision.h"
+#include "policy/decide/decision.h"
+#include "runtime/freestanding/runtime.h"
 
 namespace gpuaudit {
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "policy/messages.h"
-#include "policy/policy_values.h"
+#include "policy/config/policy_values.h"
+#include "policy/decide/messages.h"
 
 namespace gpuaudit {
 

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <filesystem>
 
-#include "policy/paths.h"
-#include "policy/record.h"
+#include "policy/base/paths.h"
+#include "policy/base/record.h"
 
 namespace gpuaudit {
 namespace {

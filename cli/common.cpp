@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "policy/install.h"
+#include "policy/base/install.h"
 
 namespace gpuaudit {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/engine.h"
+#include "policy/machine/engine.h"
 
 namespace gpuaudit {
 

@@ -1,9 +1,9 @@
 // Apptainer and Singularity take variables with a prefix into a container, even under --cleanenv,
 // and bind the paths that another variable lists.
 #include "cli/launch_environment.h"
-#include "policy/install.h"
-#include "policy/launch.h"
-#include "policy/record.h"
+#include "policy/base/install.h"
+#include "policy/base/record.h"
+#include "policy/launch/launch.h"
 
 namespace gpuaudit {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/doctor/checks.h"
-#include "policy/install.h"
+#include "policy/base/install.h"
 
 namespace gpuaudit {
 namespace {

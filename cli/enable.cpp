@@ -5,7 +5,7 @@
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/subject.h"
-#include "policy/install.h"
+#include "policy/base/install.h"
 
 namespace gpuaudit {
 namespace {

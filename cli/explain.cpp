@@ -3,11 +3,11 @@
 #include "cli/json.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
-#include "policy/evidence.h"
-#include "policy/fitness.h"
-#include "policy/messages.h"
-#include "policy/paths.h"
-#include "policy/sources.h"
+#include "policy/base/paths.h"
+#include "policy/decide/fitness.h"
+#include "policy/decide/messages.h"
+#include "policy/decide/sources.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

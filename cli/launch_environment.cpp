@@ -1,9 +1,9 @@
 #include "cli/launch_environment.h"
 
-#include "policy/install.h"
-#include "policy/launch.h"
-#include "policy/policy_values.h"
-#include "policy/record.h"
+#include "policy/base/install.h"
+#include "policy/base/record.h"
+#include "policy/config/policy_values.h"
+#include "policy/launch/launch.h"
 
 namespace gpuaudit {
 namespace {

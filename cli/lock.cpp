@@ -1,8 +1,8 @@
 // Writes what a command loaded as an ordinary policy of `use` lines.
 #include "cli/child.h"
 #include "cli/commands.h"
-#include "policy/paths.h"
-#include "policy/policy_values.h"
+#include "policy/base/paths.h"
+#include "policy/config/policy_values.h"
 
 namespace gpuaudit {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/subject.h"
 
 #include "cli/child.h"
-#include "policy/paths.h"
+#include "policy/base/paths.h"
 
 namespace gpuaudit {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/common.h"
-#include "policy/simulation.h"
+#include "policy/decide/simulation.h"
 
 namespace gpuaudit {
 

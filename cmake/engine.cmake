@@ -1,5 +1,5 @@
 # The engine is compiled once, with no exceptions and nothing that calls into a C library's runtime.
-# The module and the shim link it against audit/runtime/; the command and the tests against libc.
+# The module and the shim link it against runtime/freestanding/; the command and the tests against libc.
 
 set(default_conf ${PROJECT_SOURCE_DIR}/policy/default.conf)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${default_conf})
@@ -29,7 +29,7 @@ string(REPLACE "<open>" "[" default_text "${default_text}")
 string(REPLACE "<close>" "]" default_text "${default_text}")
 file(CONFIGURE OUTPUT ${LINKED_HEADERS}/default_conf.inc CONTENT "@default_text@" @ONLY)
 
-file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/policy/*.cpp)
+file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/policy/*.cpp)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/hosted.cpp$")
 
 add_library(engine_headers INTERFACE)
@@ -46,7 +46,7 @@ target_compile_options(freestanding INTERFACE
 
 add_library(engine STATIC ${ENGINE_SOURCES})
 target_link_libraries(engine PUBLIC engine_headers PRIVATE freestanding)
-target_precompile_headers(engine PRIVATE ${PROJECT_SOURCE_DIR}/policy/text.h)
+target_precompile_headers(engine PRIVATE ${PROJECT_SOURCE_DIR}/policy/base/text.h)
 
-add_library(hosted_engine OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/policy/hosted.cpp)
+add_library(hosted_engine OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/policy/base/hosted.cpp)
 target_link_libraries(hosted_engine PUBLIC engine)

@@ -10,31 +10,30 @@ endfunction()
 # Without noseparate-code and norelro, ld.so makes three more mappings in every process.
 set(FREESTANDING_LINK_OPTIONS -nostdlib
     LINKER:-z,noexecstack,-z,noseparate-code,-z,norelro,--gc-sections,--hash-style=gnu
-    LINKER:-T,${PROJECT_SOURCE_DIR}/audit/layout.ld)
+    LINKER:-T,${PROJECT_SOURCE_DIR}/runtime/layout.ld)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS audit/runtime/*.cpp)
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/freestanding/*.cpp)
 add_library(runtime OBJECT ${runtime_sources})
 target_link_libraries(runtime PRIVATE freestanding)
 target_compile_options(runtime PRIVATE -fno-builtin
                        $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 
-set(shared_sources audit/start.cpp audit/relaunch.cpp)
+file(GLOB shared_sources CONFIGURE_DEPENDS runtime/*.cpp)
 add_library(start OBJECT ${shared_sources})
 use_freestanding(start)
 
 function(add_freestanding_library target folder)
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
-  list(REMOVE_ITEM sources ${shared_sources})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.cpp)
   set(exports ${PROJECT_SOURCE_DIR}/${folder}/exports.map)
   add_library(${target} MODULE ${sources} $<TARGET_OBJECTS:start> $<TARGET_OBJECTS:runtime>)
   use_freestanding(${target})
   target_link_options(${target} PRIVATE ${FREESTANDING_LINK_OPTIONS} LINKER:--version-script=${exports})
-  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${exports};${PROJECT_SOURCE_DIR}/audit/layout.ld")
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${exports};${PROJECT_SOURCE_DIR}/runtime/layout.ld")
 endfunction()
 
 add_freestanding_library(gpuaudit_module audit)
 set_target_properties(gpuaudit_module PROPERTIES OUTPUT_NAME gpuaudit)
-# audit/plain_binding.cpp needs the module to have a lazy PLT.
+# audit/glibc_faults/plain_binding.cpp needs the module to have a lazy PLT.
 target_link_options(gpuaudit_module PRIVATE LINKER:-z,defs,-z,lazy)
 target_compile_options(gpuaudit_module PRIVATE -fplt)
 

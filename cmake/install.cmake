@@ -1,4 +1,4 @@
-# A relocatable prefix, and CPack's tarball and .deb of it. policy/install.h knows this layout, which
+# A relocatable prefix, and CPack's tarball and .deb of it. policy/base/install.h knows this layout, which
 # is why the directories are not GNUInstallDirs'.
 
 install(TARGETS gpuaudit RUNTIME DESTINATION bin)

@@ -1,11 +1,11 @@
 // The shim gets into a process in two ways. The module's relaunch preloads it, to answer
 // `ldconfig -p`. Or a launcher that can set only LD_PRELOAD does, and it hands over to the module.
-#include "audit/link_maps.h"
-#include "audit/relaunch.h"
-#include "audit/runtime/runtime.h"
-#include "audit/start.h"
-#include "policy/install.h"
-#include "policy/launch.h"
+#include "policy/base/install.h"
+#include "policy/launch/launch.h"
+#include "runtime/freestanding/runtime.h"
+#include "runtime/link_maps.h"
+#include "runtime/relaunch.h"
+#include "runtime/start.h"
 #include "shim/shim.h"
 
 namespace gpuaudit {

@@ -4,8 +4,8 @@
 #include <spawn.h>
 #include <unistd.h>
 
-#include "audit/link_maps.h"
-#include "policy/paths.h"
+#include "policy/base/paths.h"
+#include "runtime/link_maps.h"
 #include "shim/shim.h"
 
 namespace gpuaudit {

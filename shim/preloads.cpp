@@ -1,8 +1,8 @@
 #include "shim/preloads.h"
 
-#include "policy/evidence.h"
-#include "policy/family.h"
-#include "policy/paths.h"
+#include "policy/base/paths.h"
+#include "policy/decide/family.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

@@ -2,7 +2,7 @@
 // lookups, but ld.so never searches for a SONAME that it has, so the right files are loaded first.
 #pragma once
 
-#include "policy/simulation.h"
+#include "policy/decide/simulation.h"
 
 namespace gpuaudit {
 

@@ -1,10 +1,10 @@
 // What the Python layer asks of the engine, through ctypes. The interface is private to one
 // release.
-#include "audit/link_maps.h"
-#include "audit/runtime/runtime.h"
-#include "policy/driver.h"
-#include "policy/install.h"
-#include "policy/launch.h"
+#include "policy/base/install.h"
+#include "policy/launch/launch.h"
+#include "policy/vendors/driver.h"
+#include "runtime/freestanding/runtime.h"
+#include "runtime/link_maps.h"
 #include "shim/preloads.h"
 #include "shim/shim.h"
 

@@ -3,7 +3,7 @@
 
 #include <link.h>
 
-#include "policy/disk.h"
+#include "policy/files/disk.h"
 
 namespace gpuaudit {
 

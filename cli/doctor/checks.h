@@ -3,8 +3,8 @@
 
 #include "cli/child.h"
 #include "cli/doctor/report.h"
-#include "policy/packages.h"
-#include "policy/paths.h"
+#include "policy/base/paths.h"
+#include "policy/machine/packages.h"
 
 namespace gpuaudit {
 

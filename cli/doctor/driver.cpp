@@ -1,9 +1,9 @@
 // Findings on NVIDIA's driver.
-#include "policy/driver.h"
+#include "policy/vendors/driver.h"
 
 #include "cli/doctor/checks.h"
-#include "policy/evidence.h"
-#include "policy/launch.h"
+#include "policy/launch/launch.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

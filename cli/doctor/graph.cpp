@@ -1,7 +1,7 @@
 // Imports each package that uses a GPU, in simulation, with the policy and without. What goes wrong
 // only without it is what gpuaudit mends.
 #include "cli/doctor/trial.h"
-#include "policy/evidence.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

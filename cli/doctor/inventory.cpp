@@ -1,10 +1,10 @@
 // What is installed.
 #include "cli/doctor/checks.h"
-#include "policy/driver.h"
-#include "policy/evidence.h"
-#include "policy/launch.h"
-#include "policy/rocm.h"
-#include "policy/toolkit.h"
+#include "policy/launch/launch.h"
+#include "policy/machine/evidence.h"
+#include "policy/machine/toolkit.h"
+#include "policy/vendors/driver.h"
+#include "policy/vendors/rocm.h"
 
 namespace gpuaudit {
 namespace {

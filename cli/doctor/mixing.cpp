@@ -1,9 +1,9 @@
 // Whether the libraries in one process come from one release of each family.
 #include "cli/doctor/checks.h"
-#include "policy/driver.h"
-#include "policy/evidence.h"
-#include "policy/family.h"
-#include "policy/messages.h"
+#include "policy/decide/family.h"
+#include "policy/decide/messages.h"
+#include "policy/machine/evidence.h"
+#include "policy/vendors/driver.h"
 
 namespace gpuaudit {
 namespace {

@@ -3,9 +3,9 @@
 #include <fstream>
 
 #include "cli/doctor/checks.h"
-#include "policy/evidence.h"
-#include "policy/install.h"
-#include "policy/messages.h"
+#include "policy/base/install.h"
+#include "policy/decide/messages.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

@@ -1,9 +1,9 @@
 // Findings on the C and C++ runtimes that the interpreter gets.
 #include "cli/doctor/checks.h"
-#include "policy/evidence.h"
-#include "policy/imports.h"
-#include "policy/install.h"
-#include "policy/sources.h"
+#include "policy/base/install.h"
+#include "policy/decide/imports.h"
+#include "policy/decide/sources.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

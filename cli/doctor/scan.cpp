@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "cli/doctor/checks.h"
-#include "policy/fitness.h"
+#include "policy/decide/fitness.h"
 
 namespace gpuaudit {
 namespace {

@@ -1,10 +1,10 @@
 #include "cli/doctor/trial.h"
 
-#include "policy/evidence.h"
-#include "policy/family.h"
-#include "policy/imports.h"
-#include "policy/ld_cache.h"
-#include "policy/messages.h"
+#include "policy/decide/family.h"
+#include "policy/decide/imports.h"
+#include "policy/decide/messages.h"
+#include "policy/files/ld_cache.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

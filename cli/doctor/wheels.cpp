@@ -1,6 +1,6 @@
 // Findings on the vendors' wheels as pip left them.
 #include "cli/doctor/checks.h"
-#include "policy/evidence.h"
+#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

@@ -7,17 +7,17 @@
 #include <fstream>
 #include <map>
 
-#include "policy/decision.h"
-#include "policy/driver.h"
-#include "policy/evidence.h"
-#include "policy/launch.h"
-#include "policy/ld_cache.h"
-#include "policy/messages.h"
-#include "policy/packages.h"
-#include "policy/paths.h"
-#include "policy/policy_values.h"
-#include "policy/rocm.h"
-#include "policy/toolkit.h"
+#include "policy/base/paths.h"
+#include "policy/config/policy_values.h"
+#include "policy/decide/decision.h"
+#include "policy/decide/messages.h"
+#include "policy/files/ld_cache.h"
+#include "policy/launch/launch.h"
+#include "policy/machine/evidence.h"
+#include "policy/machine/packages.h"
+#include "policy/machine/toolkit.h"
+#include "policy/vendors/driver.h"
+#include "policy/vendors/rocm.h"
 
 namespace gpuaudit {
 namespace {

@@ -1,6 +1,6 @@
 // Frameworks from PyPI, each as far as it goes without a GPU. Each environment takes gigabytes, so
 // it is removed afterwards unless KEEP_DOWNLOADS is set.
-#include "tests/scenarios/doctor.h"
+#include "tests/support/doctor.h"
 #include "tests/support/vendors.h"
 
 namespace test {

@@ -1,7 +1,7 @@
 // Real CUDA builds of torch, judged by /proc/self/maps.
 #include <set>
 
-#include "tests/scenarios/doctor.h"
+#include "tests/support/doctor.h"
 #include "tests/support/vendors.h"
 
 namespace test {

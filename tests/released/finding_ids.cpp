@@ -1,7 +1,7 @@
 // Each finding id of the release 940f9cf is still given for the fault that it named. Scripts filter
 // on these ids. What a finding says is tested in tests/scenarios/.
-#include "tests/scenarios/doctor.h"
-#include "tests/scenarios/rocm.h"
+#include "tests/support/doctor.h"
+#include "tests/support/rocm.h"
 
 namespace test {
 namespace {

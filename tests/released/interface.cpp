@@ -1,5 +1,5 @@
 // What the release 940f9cf offered keeps working. Add to these lists; never take from them.
-#include "tests/scenarios/doctor.h"
+#include "tests/support/doctor.h"
 #include "tests/support/vendors.h"
 
 namespace test {

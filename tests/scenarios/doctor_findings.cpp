@@ -1,6 +1,6 @@
 // doctor names each failure whose cause can be seen on disk.
-#include "tests/scenarios/doctor.h"
-#include "tests/scenarios/rocm.h"
+#include "tests/support/doctor.h"
+#include "tests/support/rocm.h"
 
 namespace test {
 namespace {
@@ -205,14 +205,6 @@ TEST_F(Doctor, NamesADriverTooOldForTheWheels) {
   expect_problem(machine, "driver-too-old", {"knows CUDA up to 12.2"});
   machine.driver("/usr/local/cuda-13.0/compat", "580.82.07");
   expect_mended(machine, "driver-too-old", {"/usr/local/cuda-13.0/compat"});
-}
-
-TEST_F(Doctor, WarnsOfAnOldLoaderButNotOfOneWithTheBackport) {
-  Machine old(glibc("2.31"));
-  EXPECT_THAT(diagnose(old), HasFinding("old-loader", false, Words{"note", "gpuaudit cures"}));
-  EXPECT_THAT(diagnose(old.with_env("LD_AUDIT", "/other.so")),
-              HasFinding("old-loader", false, Words{"warning", "export LD_BIND_NOW"}));
-  EXPECT_THAT(diagnose(Machine(glibc("2.28"))), Not(HasFinding("old-loader", false, Words{})));
 }
 
 struct RocmDoctor : Rocm {};

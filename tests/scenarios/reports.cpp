@@ -1,7 +1,7 @@
 // What explain and doctor print, and what doctor sees in real processes.
 #include <regex>
 
-#include "tests/scenarios/doctor.h"
+#include "tests/support/doctor.h"
 
 namespace test {
 namespace {

@@ -1,5 +1,5 @@
 // torch's bundled ROCm against the system's.
-#include "tests/scenarios/rocm.h"
+#include "tests/support/rocm.h"
 
 namespace test {
 namespace {

@@ -1,8 +1,8 @@
 // Whole decisions within this process, where the sanitizers can see them. The family is made up, so
 // that the real machine's libraries have no part.
-#include "policy/decision.h"
+#include "policy/decide/decision.h"
 
-#include "policy/messages.h"
+#include "policy/decide/messages.h"
 #include "tests/support/machine.h"
 
 namespace gpuaudit {

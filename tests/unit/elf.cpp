@@ -1,5 +1,5 @@
 // The engine's ELF and ld.so.cache readers against libelf and ldconfig.
-#include "policy/elf.h"
+#include "policy/files/elf.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 
 #include <set>
 
-#include "policy/disk.h"
-#include "policy/ld_cache.h"
+#include "policy/files/disk.h"
+#include "policy/files/ld_cache.h"
 #include "tests/support/machine.h"
 
 namespace {

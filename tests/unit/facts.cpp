@@ -1,9 +1,9 @@
 // The small texts and names that facts are read from.
-#include "policy/driver.h"
-#include "policy/launch.h"
-#include "policy/packages.h"
-#include "policy/rocm.h"
-#include "policy/toolkit.h"
+#include "policy/launch/launch.h"
+#include "policy/machine/packages.h"
+#include "policy/machine/toolkit.h"
+#include "policy/vendors/driver.h"
+#include "policy/vendors/rocm.h"
 #include "tests/support/machine.h"
 
 namespace gpuaudit {

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "policy/policy_values.h"
-#include "policy/rule.h"
+#include "policy/config/policy_values.h"
+#include "policy/config/rule.h"
 #include "tests/support/machine.h"
 
 namespace gpuaudit {

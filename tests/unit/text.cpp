@@ -1,10 +1,10 @@
-#include "policy/text.h"
+#include "policy/base/text.h"
 
 #include <fnmatch.h>
 
 #include <random>
 
-#include "policy/version.h"
+#include "policy/base/version.h"
 #include "tests/support/machine.h"
 
 namespace gpuaudit {

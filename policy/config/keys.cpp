@@ -1,0 +1,199 @@
+#include "policy/config/keys.h"
+
+#include "policy/base/paths.h"
+#include "policy/base/version.h"
+
+namespace gpuaudit {
+namespace {
+
+enum class Kind : uint8_t {
+  sources,
+  path,
+  paths,
+  boolean,
+  choice,
+  word,
+  words,
+  libraries,
+  methods,
+  pairs,
+};
+
+// Arrays rather than pointers, which ld.so would have to relocate at the start of every process.
+struct KeyInfo {
+  char name[19];
+  Kind kind;
+  char choices[24] = "";
+};
+
+constexpr KeyInfo kKeys[] = {
+    {"prefer", Kind::sources},
+    {"use", Kind::path},
+    {"deny", Kind::boolean},
+    {"libraries", Kind::libraries},
+    {"needed-by", Kind::words},
+    {"program", Kind::words},
+    {"if-exists", Kind::paths},
+    {"cross-major", Kind::boolean},
+    {"on-conflict", Kind::choice, "warn refuse"},
+    {"compat", Kind::choice, "auto yes no"},
+    {"group", Kind::choice, "cuda rocm driver"},
+    {"binding", Kind::choice, "whole major none apart"},
+    {"bound-by", Kind::libraries},
+    {"wheels", Kind::words},
+    {"package", Kind::words},
+    {"component", Kind::word},
+    {"roots", Kind::paths},
+    {"root-directories", Kind::words},
+    {"root-markers", Kind::words},
+    {"directories", Kind::paths},
+    {"version-from", Kind::methods},
+    {"cuda-majors", Kind::pairs},
+    {"cuda-string", Kind::word},
+    {"data", Kind::words},
+    {"site-tuned", Kind::boolean},
+    {"stub-without", Kind::words},
+    {"compat-directories", Kind::paths},
+    {"compat-gpus", Kind::words},
+    {"no-compat-gpus", Kind::words},
+    {"cuda-support", Kind::pairs},
+    {"locked", Kind::boolean},
+    {"", Kind::sources},
+};
+static_assert(std::size(kKeys) == static_cast<size_t>(Key::prefer_first) + 1);
+
+constexpr char kSources[][13] = {"pypi",         "bundled", "conda",  "system",
+                                 "newer-system", "newest",  "loader", "directory",
+                                 "compat",       "use",     "family"};
+constexpr auto kSourceKeywords = static_cast<size_t>(Source::directory);
+
+const KeyInfo& info(Key key) { return kKeys[static_cast<size_t>(key)]; }
+
+// `$$` is a dollar sign, and any other must open `${NAME}`.
+String check_path(Text path) {
+  if (std::ranges::count(path, '*') > kMostStars) {
+    return concat("\"", path.substr(0, 80), "\" has more than ", decimal(kMostStars), " stars");
+  }
+  if (path.starts_with('~') && path.size() > 1 && path[1] != '/') {
+    return concat("\"", path, "\": only \"~/\" is expanded, not another user's home");
+  }
+  for (Text rest = path; contains(rest, "$"); rest.remove_prefix(1)) {
+    rest = after(rest, "$");
+    if (rest.starts_with('$') || (rest.starts_with('{') && contains(rest, "}"))) continue;
+    return concat("\"", path, "\": write a variable as ${NAME}, and a dollar sign as $$");
+  }
+  return {};
+}
+
+String check_source(String& value) {
+  if (String keyword = folded(value); source_named(keyword) != Source::directory) {
+    value = keyword;
+    return {};
+  }
+  Text word = before(value, " ");
+  if (word != value.view() && source_named(folded(word)) != Source::directory) {
+    return concat("a comma is missing after \"", word, "\"");
+  }
+  if (value.view().find_first_of("/~$") != Text::npos || value == "." || value == "..") {
+    return check_path(value);
+  }
+  Vector<Text> known(kSources, kSources + kSourceKeywords);
+  return unknown_word("source", value, {known.data(), known.size()});
+}
+
+String check_method(String& value) {
+  String method = before(value, ":");
+  bool has_prefix = contains(value, ":");
+  String error =
+      check_word("method", method, has_prefix ? "symbol node at-least string" : "name marker rocm");
+  value = has_prefix ? concat(method, ":", after(value, ":")) : method;
+  return error;
+}
+
+String check_pair(Key key, String& value) {
+  if (key == Key::cuda_majors && folded(value) == "same") {
+    value = "same";
+  } else if (!leading_number(value) || !Version::parse(after(value, ":")).known()) {
+    return concat("\"", value, "\" is not a pair of numbers, such as 11:12");
+  }
+  return {};
+}
+
+}  // namespace
+
+Text source_name(Source source) { return kSources[static_cast<size_t>(source)]; }
+
+Source source_named(Text word) {
+  size_t i = word.starts_with('/') ? kSourceKeywords : 0;
+  while (i < kSourceKeywords && word != kSources[i]) i++;
+  return static_cast<Source>(i);
+}
+
+std::optional<Key> key_named(Text folded_name) {
+  for (size_t i = 0; i < static_cast<size_t>(Key::prefer_first); i++) {
+    if (folded_name.starts_with(kKeys[i].name[0]) && folded_name == kKeys[i].name)
+      return static_cast<Key>(i);
+  }
+  return {};
+}
+
+Text key_name(Key key) { return key == Key::prefer_first ? "prefer" : info(key).name; }
+
+bool takes_list(Key key) {
+  Kind kind = info(key).kind;
+  return kind != Kind::path && kind != Kind::boolean && kind != Kind::choice && kind != Kind::word;
+}
+
+bool is_path(Key key, Text value) {
+  Kind kind = info(key).kind;
+  return kind == Kind::path || kind == Kind::paths ||
+         (kind == Kind::sources && source_named(value) == Source::directory);
+}
+
+Text as_boolean(Text word) {
+  String plain = folded(word);
+  if (plain == "yes" || plain == "true" || plain == "on" || plain == "1") return "yes";
+  if (plain == "no" || plain == "false" || plain == "off" || plain == "0") return "no";
+  return {};
+}
+
+String unknown_word(Text what, Text word, std::span<const Text> known) {
+  String error = concat("unknown ", what, " \"", word.substr(0, 80), "\"");
+  Text nearest = nearest_word(folded(word), known);
+  if (!nearest.empty()) return concat(error, "; did you mean \"", nearest, "\"?");
+  return known.size() > 8 ? error : concat(error, "; expected one of ", join(known, ", "));
+}
+
+String unknown_key(Text name) {
+  Vector<Text> known;
+  for (const KeyInfo& key : kKeys) known.push_back(key.name);
+  return unknown_word("key", name, {known.data(), known.size() - 1});
+}
+
+String check_word(Text what, String& word, Text choices) {
+  String plain = folded(word);
+  Vector<Text> known;
+  for (Text choice : Split(choices, " ")) known.push_back(choice);
+  if (!has(known, plain.view())) plain = as_boolean(word);
+  if (!has(known, plain.view())) return unknown_word(what, word, {known.data(), known.size()});
+  word = plain;
+  return {};
+}
+
+String check_value(Key key, String& value) {
+  switch (info(key).kind) {
+    case Kind::sources: return check_source(value);
+    case Kind::path:
+    case Kind::paths: return check_path(value);
+    case Kind::boolean: return check_word("value", value, "yes no");
+    case Kind::choice: return check_word("value", value, info(key).choices);
+    case Kind::methods: return check_method(value);
+    case Kind::pairs: return check_pair(key, value);
+    case Kind::libraries:
+      if (value.view().find_first_of("/ \t") == Text::npos) return {};
+      return concat("\"", value, "\" is not a library's name; names are separated by commas");
+    default: return {};
+  }
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,81 @@
+// The keys of a policy file, and the values that each takes. docs/policy.md has their meanings.
+#pragma once
+
+#include "policy/base/text.h"
+
+namespace gpuaudit {
+
+// In the order of the table in keys.cpp.
+enum class Key : uint8_t {
+  prefer,
+  use,
+  deny,
+  libraries,
+  needed_by,
+  program,
+  if_exists,
+  cross_major,
+  on_conflict,
+  compat,
+  group,
+  binding,
+  bound_by,
+  wheels,
+  package,
+  component,
+  roots,
+  root_directories,
+  root_markers,
+  directories,
+  version_from,
+  cuda_majors,
+  cuda_string,
+  data,
+  site_tuned,
+  stub_without,
+  compat_directories,
+  compat_gpus,
+  no_compat_gpus,
+  cuda_support,
+  locked,
+  prefer_first,  // GPUAUDIT_PREFER, which no file can name
+};
+
+// In the order of their names in keys.cpp.
+enum class Source : uint8_t {
+  pypi,
+  bundled,
+  conda,
+  system,
+  newer_system,
+  newest,
+  loader,
+  // These have no keyword.
+  directory,
+  compat,
+  use,
+  family,
+};
+
+Text source_name(Source source);
+// Whatever is no keyword is a directory.
+Source source_named(Text word);
+
+std::optional<Key> key_named(Text folded_name);
+Text key_name(Key key);
+// Whether a comma separates values, or is part of one.
+bool takes_list(Key key);
+// Whether a checked value is a path, which may be relative to its layer.
+bool is_path(Key key, Text value);
+
+// "yes" or "no", for any of their spellings; otherwise empty.
+Text as_boolean(Text word);
+
+// These return the cause of an error, or nothing. `check_value` also puts keywords into their
+// plain form.
+String check_value(Key key, String& value);
+String unknown_key(Text name);
+String unknown_word(Text what, Text word, std::span<const Text> known);
+String check_word(Text what, String& word, Text choices);
+
+}  // namespace gpuaudit

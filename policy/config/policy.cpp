@@ -1,0 +1,124 @@
+#include "policy/config/policy.h"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "policy/base/install.h"
+#include "policy/base/paths.h"
+#include "policy/config/built_in.h"
+
+namespace gpuaudit {
+
+Options Options::read(const Environment& environment) {
+  Options options;
+  auto choice = [&](Text variable, Text choices) {
+    String word = trim(environment.get(variable));
+    String error = word.empty() ? String() : check_word("value", word, choices);
+    if (!error.empty()) options.errors.push_back(concat(variable, ": ", error));
+    return error.empty() ? word : String();
+  };
+  options.disabled = choice("GPUAUDIT_DISABLE", "yes no") == "yes";
+  String level = choice("GPUAUDIT_LOG", kLogLevels);
+  if (level == "off") options.log = LogLevel::off;
+  if (level == "info") options.log = LogLevel::info;
+  if (level == "debug") options.log = LogLevel::debug;
+  return options;
+}
+
+Policy::Policy(Loading loading) {
+  if (loading == Loading::at_once) load_all();
+}
+
+Policy::~Policy() = default;
+
+void Policy::load_part_for(Text library) {
+  Text part = is_whole_ ? Text() : built_in_part_for(library);
+  if (part.empty() || part.data() == loaded_part_.data()) return;
+  loaded_part_ = part;
+  sections.clear();
+  read_built_in_part(part, sections);
+}
+
+void Policy::load_all() {
+  if (std::exchange(is_whole_, true)) return;
+  sections.clear();
+  read_built_in_policy(sections);
+}
+
+Layer Policy::keep(Text name, Text directory) {
+  return {kept_.emplace_back(name), kept_.emplace_back(directory)};
+}
+
+void Policy::add(ParsedLayer parsed) {
+  if (!parsed.error.empty()) errors.push_back(parsed.error);
+  for (Section& section : parsed.sections) sections.push_back(std::move(section));
+}
+
+void Policy::add_text(Text text, Text name, Text directory) {
+  load_all();
+  add(parse_policy(text, keep(name, directory), sections));
+}
+
+void Policy::add_read_file(Text path, const TextFile& file) {
+  size_t errors_before = errors.size();
+  if (file.error != 0) {
+    errors.push_back(concat(path, ": ", error_text(file.error)));
+  } else {
+    add_text(file.text, path, parent(path));
+  }
+  if (errors.size() == errors_before) files.push_back(path);
+}
+
+void Policy::add_file(Disk& disk, Text path) { add_read_file(path, disk.read(path)); }
+
+String user_policy_path(const Environment& environment) {
+  Text config = environment.get("XDG_CONFIG_HOME"), home = environment.get("HOME");
+  if (is_absolute(config)) return under(config, "gpuaudit/policy.conf");
+  return is_absolute(home) ? under(home, ".config/gpuaudit/policy.conf") : String();
+}
+
+static Vector<String> named_files(const Process& process) {
+  Vector<String> paths;
+  for (Text path : list_entries(process.environment.get("GPUAUDIT_POLICY"))) {
+    if (!path.empty()) paths.push_back(under(process.working_directory, path));
+  }
+  return paths;
+}
+
+void Policy::add_standard_files(Disk& disk, const Process& process, Text environment_prefix) {
+  auto in_prefix = [](Text prefix) {
+    return prefix.empty() ? String() : under(prefix, "etc/gpuaudit/policy.conf");
+  };
+  Vector<String> seen = named_files(process);
+  for (const String& path :
+       {in_prefix("/"), in_prefix(install_prefix(process.module)),
+        user_policy_path(process.environment), in_prefix(environment_prefix)}) {
+    if (path.empty() || has(seen, path)) continue;
+    seen.push_back(path);
+    TextFile file = disk.read(path);
+    // After su, HOME often lies where the process may not look.
+    if (file.error == ENOENT || file.error == ENOTDIR) continue;
+    if (file.error == EACCES && !Disk::exists(path)) continue;
+    if (file.error == 0 && S_ISREG(file.mode) && (file.mode & S_IWOTH) != 0) {
+      warnings.push_back(concat(path, ": skipped, because anyone may write to it; run: chmod o-w ",
+                                shell_quoted(path)));
+    } else {
+      add_read_file(path, file);
+    }
+  }
+}
+
+void Policy::add_variables(Disk& disk, const Process& process) {
+  for (const String& path : named_files(process)) add_file(disk, path);
+  if (Text list = process.environment.get("GPUAUDIT_PREFER"); !list.empty()) {
+    load_all();
+    add(parse_preference(list, keep("GPUAUDIT_PREFER", process.working_directory)));
+  }
+  if (Text list = process.environment.get("GPUAUDIT_SET"); !list.empty()) {
+    load_all();
+    add(parse_settings(list, keep("GPUAUDIT_SET", process.working_directory), sections));
+  }
+}
+
+}  // namespace gpuaudit

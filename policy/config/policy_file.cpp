@@ -1,0 +1,191 @@
+#include "policy/config/policy_file.h"
+
+#include "policy/base/process.h"
+#include "policy/config/policy_values.h"
+
+namespace gpuaudit {
+namespace {
+
+String place(const Layer& layer, uint32_t line) {
+  if (line == 0) return layer.name;
+  return format(FMT_COMPILE("{}:{}"), layer.name, line);
+}
+
+bool defines_family(const Section& section) {
+  return !section.is_glob && std::ranges::any_of(section.settings, [](const Setting& setting) {
+    return setting.key == Key::libraries;
+  });
+}
+
+// Builds up a layer. Each step returns false once there is an error.
+class Parser {
+ public:
+  explicit Parser(const Layer& layer) : layer_(layer) {}
+
+  bool fail(Text cause) {
+    result_ = {{}, concat(place(layer_, line_), ": ", cause)};
+    return false;
+  }
+
+  // Consumes one line, and any that continue it.
+  bool read_line(Text& text) {
+    line_++;
+    Text line = trim(take_line(text));
+    if (line.empty() || is_comment(line)) return true;
+    if (line.starts_with('[')) return read_header(line);
+    if (!contains(line, "=")) {
+      return fail(concat("expected KEY = VALUE or [SECTION], found \"", line.substr(0, 80), "\""));
+    }
+    if (result_.sections.empty()) return fail("a setting needs a [SECTION] above it");
+    return add_setting(result_.sections.back(), before(line, "="), after(line, "="), text);
+  }
+
+  bool read_assignment(Text assignment) {
+    Text target = trim(before(assignment, "="));
+    size_t dot = target.rfind('.');
+    if (!contains(assignment, "=") || dot == Text::npos || dot == 0) {
+      return fail(concat("expected SECTION.KEY=VALUE, found \"", assignment, "\""));
+    }
+    Section named = make_section(target.substr(0, dot));
+    Vector<Section>& sections = result_.sections;
+    if (sections.empty() || sections.back().name != named.name) sections.push_back(named);
+    Text nothing_more;
+    return add_setting(sections.back(), target.substr(dot + 1), after(assignment, "="),
+                       nothing_more);
+  }
+
+  ParsedLayer finish(const Vector<Section>& known) {
+    Map<bool> families;
+    families["cuda"] = true;
+    for (const Vector<Section>* sections : {&known, &std::as_const(result_.sections)}) {
+      for (const Section& section : *sections) {
+        if (defines_family(section)) families[section.name] = true;
+      }
+    }
+    for (const Section& section : result_.sections) {
+      if (section.is_glob || families.contains(section.name)) continue;
+      Vector<Text> names;
+      for (const auto& family : families) names.push_back(family.first);
+      line_ = section.line;
+      String error = unknown_word("group or family", section.name, {names.data(), names.size()});
+      fail(error.view().ends_with('?') ? error
+                                       : concat(error, "; a new family needs \"libraries\""));
+      break;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  static bool is_comment(Text line) { return line.starts_with('#') || line.starts_with(';'); }
+
+  static Text take_line(Text& text) {
+    size_t end = 0;
+    while (end < text.size() && text[end] != '\n' && text[end] != '\r') end++;
+    Text line = text.substr(0, end);
+    text.remove_prefix(end);
+    // A file that was converted twice ends its lines in CR CR LF.
+    size_t returns = std::min(text.substr(0, 2).find_first_not_of('\r'), size_t{2});
+    bool ends_in_feed = returns < text.size() && text[returns] == '\n';
+    text.remove_prefix(ends_in_feed ? returns + 1 : std::min<size_t>(text.size(), 1));
+    return line;
+  }
+
+  Section make_section(Text name) const {
+    bool is_glob = name.find_first_of(".*?[") != Text::npos;
+    return {is_glob ? String(name) : folded(name), is_glob, line_, {}};
+  }
+
+  bool read_header(Text line) {
+    size_t close = 0;
+    for (int depth = 0; close < line.size(); close++) {
+      depth += line[close] == '[' ? 1 : 0;
+      if (line[close] == ']' && --depth == 0) break;
+    }
+    if (close == line.size()) return fail("the section's name lacks its closing \"]\"");
+    Text name = trim(line.substr(1, close - 1)), rest = trim(line.substr(close + 1));
+    if (!rest.empty() && !is_comment(rest)) return fail("unexpected text after the section's name");
+    if (name.empty() || name.find_first_of("/,\"' \t") != Text::npos) {
+      return fail("a section is named for one group, family or library file name");
+    }
+    result_.sections.push_back(make_section(name));
+    return true;
+  }
+
+  // After a trailing comma, the lines that follow continue the list until one is a setting or a
+  // header.
+  static bool continues_list(Text text) {
+    while (!text.empty()) {
+      Text line = trim(take_line(text));
+      if (is_comment(line)) continue;
+      if (line.empty() || line.starts_with('[')) return false;
+      size_t special = line.find_first_of("=/\"'#;");
+      return special == Text::npos || line[special] != '=';
+    }
+    return false;
+  }
+
+  bool add_setting(Section& section, Text name, Text value, Text& following) {
+    std::optional<Key> key = key_named(folded(trim(name)));
+    if (!key) return fail(unknown_key(trim(name)));
+    if (section.is_glob && (key == Key::libraries || key == Key::group)) {
+      return fail(concat("\"", key_name(*key), "\" belongs in a family's section, such as [mpi]"));
+    }
+    Setting setting{*key, line_, {}, layer_};
+    for (;;) {
+      Values read = read_values(*key, value, setting.values);
+      if (!read.error.empty()) return fail(read.error);
+      if (!read.ends_in_comma || !takes_list(*key) || !continues_list(following)) break;
+      do {
+        line_++;
+        value = trim(take_line(following));
+      } while (is_comment(value));
+    }
+    if (setting.values.empty()) return fail(concat("\"", key_name(*key), "\" has no value"));
+    section.settings.push_back(std::move(setting));
+    return true;
+  }
+
+  Layer layer_;
+  uint32_t line_ = 0;
+  ParsedLayer result_;
+};
+
+}  // namespace
+
+String Setting::origin() const { return place(layer, line); }
+
+ParsedLayer parse_policy(Text text, const Layer& layer, const Vector<Section>& known) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return {{}, concat(place(layer, 1), ": the file is UTF-16; save it as UTF-8")};
+  }
+  if (size_t at = text.find('\0'); at != Text::npos) {
+    auto line = static_cast<uint32_t>(std::ranges::count(text.substr(0, at), '\n'));
+    return {{}, concat(place(layer, line + 1), ": a NUL byte; a policy is UTF-8 text")};
+  }
+  while (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  Parser parser(layer);
+  while (!text.empty() && parser.read_line(text)) {
+  }
+  return parser.finish(known);
+}
+
+ParsedLayer parse_settings(Text text, const Layer& layer, const Vector<Section>& known) {
+  Parser parser(layer);
+  while (!text.empty()) {
+    size_t end = find_unquoted(text, ';');
+    Text assignment = trim(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+    if (!assignment.empty() && !parser.read_assignment(assignment)) break;
+  }
+  return parser.finish(known);
+}
+
+ParsedLayer parse_preference(Text text, const Layer& layer) {
+  Setting setting{Key::prefer_first, 0, {}, layer};
+  String error = read_values(setting.key, text, setting.values).error;
+  if (!error.empty()) return {{}, concat(layer.name, ": ", error)};
+  if (setting.values.empty()) return {};
+  return {{{"cuda", false, 0, {setting}}, {"rocm", false, 0, {setting}}}, {}};
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,227 @@
+#include "policy/config/rule.h"
+
+#include "policy/base/paths.h"
+#include "policy/base/version.h"
+#include "policy/config/built_in.h"
+#include "policy/config/policy_values.h"
+
+namespace gpuaudit {
+namespace {
+
+std::span<const String> values_of(const Setting& setting) {
+  return {setting.values.data(), setting.values.size()};
+}
+
+bool names(const Section& section, Text library) {
+  if (section.is_glob) return matches_glob(section.name, library);
+  return std::ranges::any_of(section.settings, [&](const Setting& setting) {
+    return setting.key == Key::libraries && matches_any(values_of(setting), library);
+  });
+}
+
+bool is_exempt(Text library) { return is_glibc_library(library) || is_hashed_name(library); }
+
+Text group_of(const Policy& policy, Text family) {
+  Text group = family == "cuda" || family == "rocm" || family == "driver" ? family : Text();
+  for (const Section& section : policy.sections) {
+    if (section.name.view() != family) continue;
+    for (const Setting& setting : section.settings) {
+      if (setting.key == Key::group) group = setting.value();
+    }
+  }
+  return group;
+}
+
+bool satisfies(const Setting& limit, const Circumstances& circumstances) {
+  const Process& process = circumstances.process;
+  switch (limit.key) {
+    case Key::needed_by:
+      return matches_any(values_of(limit), circumstances.requester) ||
+             matches_any(values_of(limit), base_name(circumstances.requester));
+    case Key::program:
+      return matches_any(values_of(limit), base_name(process.executable)) ||
+             matches_any(values_of(limit), base_name(process.launched_as));
+    default:
+      return std::ranges::any_of(limit.values, [&](const String& value) {
+        String path = expand_path(value, limit.layer.directory, process.environment);
+        return !path.empty() && Disk::exists(path);
+      });
+  }
+}
+
+bool applies(const Section& section, const Circumstances& circumstances) {
+  for (Key key : {Key::needed_by, Key::program, Key::if_exists}) {
+    const Setting* limit = nullptr;
+    for (const Setting& setting : section.settings) {
+      if (setting.key == key) limit = &setting;
+    }
+    if (limit != nullptr && !satisfies(*limit, circumstances)) return false;
+  }
+  return true;
+}
+
+// Collects a rule from sections, in order.
+struct Merger {
+  Rule rule;
+  // What `deny = no` goes back to.
+  const Setting* allowed = nullptr;
+  const Section* allowed_in = nullptr;
+
+  void add(const Section& section) {
+    for (const Setting& setting : section.settings) {
+      rule.settings.push_back(&setting);
+      if (setting.key == Key::prefer || setting.key == Key::use) {
+        allowed = &setting;
+        allowed_in = &section;
+      } else if (setting.key != Key::deny) {
+        continue;
+      }
+      bool denies = setting.key == Key::deny && setting.value() == "yes";
+      rule.action = denies ? &setting : allowed;
+      rule.section = denies ? &section : allowed_in;
+    }
+  }
+};
+
+}  // namespace
+
+bool matches_any(std::span<const String> globs, Text text) {
+  return std::ranges::any_of(globs, [&](const String& glob) { return matches_glob(glob, text); });
+}
+
+bool is_locked(const Section& section) {
+  return std::ranges::any_of(section.settings, [](const Setting& setting) {
+    return setting.key == Key::locked && setting.value() == "yes";
+  });
+}
+
+bool may_have_rule(const Policy& policy, Text library) {
+  if (!policy.is_whole()) return !built_in_part_for(library).empty() && !is_exempt(library);
+  return std::ranges::any_of(policy.sections,
+                             [&](const Section& section) { return names(section, library); }) &&
+         !is_exempt(library);
+}
+
+Text family_of(const Policy& policy, Text library) {
+  for (auto section = policy.sections.rbegin(); section != policy.sections.rend(); ++section) {
+    if (!section->is_glob && names(*section, library)) {
+      return is_exempt(library) ? Text() : section->name.view();
+    }
+  }
+  return {};
+}
+
+Vector<Text> family_names(const Policy& policy) {
+  Vector<Text> families;
+  for (const Section& section : policy.sections) {
+    if (!section.is_glob && section.name != "cuda") add_once(families, section.name.view());
+  }
+  return families;
+}
+
+Rule find_rule(const Policy& policy, Text library, const Circumstances& circumstances) {
+  if (is_exempt(library)) return {};
+  Merger merger;
+  Vector<Text> belongs_to;
+  for (const Section& section : policy.sections) {
+    if (section.is_glob || !names(section, library)) continue;
+    merger.rule.family = section.name;
+    add_once(belongs_to, merger.rule.family);
+    if (Text group = group_of(policy, section.name); !group.empty()) {
+      merger.rule.group = group;
+      add_once(belongs_to, group);
+    }
+  }
+  for (const Section& section : policy.sections) {
+    bool named = section.is_glob ? names(section, library) : has(belongs_to, section.name.view());
+    if (named && applies(section, circumstances)) merger.add(section);
+  }
+  return merger.rule;
+}
+
+Rule family_rule(const Policy& policy, Text family) {
+  Merger merger;
+  merger.rule.family = family;
+  merger.rule.group = group_of(policy, family);
+  for (const Section& section : policy.sections) {
+    if (section.name.view() == family || section.name.view() == merger.rule.group) {
+      merger.add(section);
+    }
+  }
+  return merger.rule;
+}
+
+bool Rule::has_built_in_preference() const {
+  return last(Key::prefer_first) == nullptr && (action == nullptr || action->is_built_in());
+}
+
+const Setting* Rule::last(Key key) const {
+  for (auto setting = settings.rbegin(); setting != settings.rend(); ++setting) {
+    if ((*setting)->key == key) return *setting;
+  }
+  return nullptr;
+}
+
+Text Rule::word(Key key, Text otherwise) const {
+  const Setting* setting = last(key);
+  return setting != nullptr ? setting->value() : otherwise;
+}
+
+std::span<const String> Rule::list(Key key) const {
+  const Setting* setting = last(key);
+  return setting != nullptr ? values_of(*setting) : std::span<const String>();
+}
+
+Vector<Text> Rule::all(Key key) const {
+  Vector<Text> values;
+  for (const Setting* setting : settings) {
+    if (setting->key != key) continue;
+    for (const String& value : setting->values) values.push_back(value);
+  }
+  return values;
+}
+
+Vector<String> Rule::paths(Key key, const Environment& environment) const {
+  Vector<String> result;
+  for (const Setting* setting : settings) {
+    if (setting->key != key) continue;
+    for (const String& value : setting->values) {
+      String path = expand_path(value, setting->layer.directory, environment);
+      if (!path.empty()) result.push_back(path);
+    }
+  }
+  return result;
+}
+
+Vector<Preference> Rule::preferences(const Environment& environment) const {
+  const Setting* first = last(Key::prefer_first);
+  // Settings lie in the order of their layers, and only GPUAUDIT_SET comes after GPUAUDIT_PREFER.
+  if (std::ranges::find(settings, first) < std::ranges::find(settings, action) &&
+      action != nullptr) {
+    first = nullptr;
+  }
+  Vector<Preference> result;
+  for (const Setting* setting : {first, does(Key::prefer) ? action : nullptr}) {
+    if (setting == nullptr) continue;
+    result.reserve(result.size() + setting->values.size());
+    for (const String& value : setting->values) {
+      Preference entry{source_named(value), {}};
+      if (entry.source == Source::directory) {
+        entry.directory = expand_path(value, setting->layer.directory, environment);
+        if (entry.directory.empty()) continue;
+      }
+      result.push_back(std::move(entry));
+    }
+  }
+  if (action == nullptr) result.push_back({Source::loader, {}});
+  return result;
+}
+
+String Rule::origin() const {
+  if (action == nullptr) return settings.empty() ? String() : settings.back()->origin();
+  String text = concat("[", section->name, "] in ", action->origin());
+  if (does(Key::prefer) && last(Key::prefer_first) != nullptr) text += ", and GPUAUDIT_PREFER";
+  return text;
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,46 @@
+// Walks a rule's sources in order until a copy is fit, and keeps the reason why each other lost.
+#pragma once
+
+#include "policy/decide/decision.h"
+
+namespace gpuaudit {
+
+class Choice {
+ public:
+  struct Verdict {
+    Copy copy;
+    Standing standing;
+    String reason;
+  };
+
+  explicit Choice(Lookup& lookup);
+  ~Choice();
+
+  // Gives an unversioned request the major that it means. False if it could mean several.
+  bool settle_major();
+  void by_preference();
+  // For a family that is bound. Returns a copy that only another release has, if that is the case.
+  std::optional<Copy> by_family();
+  // Adds a verdict for each copy that the choice did not have to look at.
+  void list_the_rest();
+  void record(const Copy& copy, Standing standing, Text reason);
+
+  std::optional<Copy> winner;
+  Vector<Verdict> verdicts;
+  // Set when `loader` was reached, and only ld.so knows what that is.
+  bool left_to_loader = false;
+
+ private:
+  bool consider(const Copy& copy);
+  bool consider_upgrade(const Preference& next);
+  bool consider_newest();
+  bool consider_loaded();
+  Vector<Copy> newest_first(Source source);
+  Verdict* verdict_on(const Copy& copy);
+  bool has_source(Source source) const;
+
+  Lookup& lookup_;
+  Vector<Preference> preferences_;
+};
+
+}  // namespace gpuaudit

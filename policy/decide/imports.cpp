@@ -1,0 +1,171 @@
+#include "policy/decide/imports.h"
+
+#include "policy/base/paths.h"
+#include "policy/decide/sources.h"
+#include "policy/machine/evidence.h"
+#include "policy/machine/packages.h"
+
+namespace gpuaudit {
+namespace {
+
+// The DT_NEEDED by which `importer` would get whatever answers the lookup, or nothing.
+Text name_in(const Lookup& lookup, const Elf& importer) {
+  Text found;
+  importer.any_needed([&](Text needed) {
+    if (!needed.starts_with(lookup.wanted.stem) && needed != lookup.request.name) return false;
+    LibraryName name = LibraryName::parse(base_name(needed));
+    if (name.stem == lookup.wanted.stem && compare(name.version, lookup.wanted.version) == 0)
+      found = needed;
+    return !found.empty();
+  });
+  return found;
+}
+
+bool has_versions_from(const Elf& importer, Text name) {
+  return importer.any_version_need([&](const VersionNeed& need) { return need.file == name; });
+}
+
+// The copies that show which symbols belong to the library.
+class Witnesses {
+ public:
+  Witnesses(Lookup& lookup, const Copy& copy) : lookup_(lookup), copy_(copy) {}
+
+  std::span<const MappedFile* const> get() {
+    const Vector<const MappedFile*>& files = lazily(files_, [&] { return find(); });
+    return {files.data(), files.size()};
+  }
+
+ private:
+  Vector<const MappedFile*> find() {
+    const MappedFile* replaced = lookup_.replaced();
+    if (replaced != nullptr && !is_same_file(replaced, copy_.file)) return {replaced};
+    // A plain program that finds its library keeps it, whatever else the machine holds.
+    if (replaced != nullptr && package_root(lookup_.engine, lookup_.home).empty()) return {};
+    Vector<const MappedFile*> files;
+    any_copy_anywhere(lookup_, [&](const Copy& other) {
+      if (other.elf().soname() == copy_.elf().soname() && !is_same_file(other.file, copy_.file)) {
+        files.push_back(other.file);
+      }
+      return false;
+    });
+    return files;
+  }
+
+  Lookup& lookup_;
+  Copy copy_;
+  std::optional<Vector<const MappedFile*>> files_;
+};
+
+String lacks(Text what, const Object& importer) {
+  return concat("lacks ", what, ", which ", base_name(importer.path), " imports");
+}
+
+// A neighbour may never be loaded, so it speaks against a copy only if another would serve it.
+String check_neighbour(const Object& neighbour, Text name, const Copy& copy, Witnesses& witnesses) {
+  if (has_versions_from(neighbour.elf, name) &&
+      missing_version(neighbour.elf, name, copy.elf()).empty() &&
+      missing_symbol(neighbour.elf, name, copy.elf(), {}).empty()) {
+    return {};
+  }
+  Text missing = missing_symbol(neighbour.elf, name, copy.elf(), witnesses.get(), true);
+  if (missing.empty() && std::ranges::any_of(witnesses.get(), [&](const MappedFile* witness) {
+        return missing_version(neighbour.elf, name, witness->elf()).empty();
+      })) {
+    missing = missing_version(neighbour.elf, name, copy.elf());
+  }
+  return missing.empty() ? String() : lacks(missing, neighbour);
+}
+
+}  // namespace
+
+Text missing_version(const Elf& importer, Text name, const Elf& provider) {
+  Text missing;
+  importer.any_version_need([&](const VersionNeed& need) {
+    if (need.file == name && !need.weak && !provider.defines_version(need.version))
+      missing = need.version;
+    return !missing.empty();
+  });
+  return missing;
+}
+
+Text missing_symbol(const Elf& importer, Text name, const Elf& provider,
+                    std::span<const MappedFile* const> witnesses, bool only_witnessed) {
+  Vector<VersionNeed> needs;
+  importer.any_version_need([&](const VersionNeed& need) {
+    if (need.file == name) needs.push_back(need);
+    return false;
+  });
+  Text missing;
+  if (needs.empty() && witnesses.empty()) return missing;
+  importer.any_import([&](const Import& import) {
+    auto need = std::ranges::find(needs, import.version_index, &VersionNeed::index);
+    bool versioned = need != needs.end();
+    if (import.weak || (!versioned && import.version_index > 1)) return false;
+    Text version = versioned ? need->version : Text();
+    bool counts =
+        (versioned && !only_witnessed) || std::ranges::any_of(witnesses, [&](auto* witness) {
+          return witness->elf().definition(import.name, version).has_value();
+        });
+    if (counts && !provider.definition(import.name, version)) missing = import.name;
+    return !missing.empty();
+  });
+  return missing;
+}
+
+String check_imports(Lookup& lookup, const Copy& copy) {
+  bool is_own = lookup.is_own(copy);
+  Witnesses witnesses(lookup, copy);
+  auto check = [&](const Object& importer, bool trusted) -> String {
+    Text name = name_in(lookup, importer.elf);
+    if (name.empty()) return {};
+    // A missing version ends the load, and on some loaders the process, so it is never trusted.
+    Text missing = missing_version(importer.elf, name, copy.elf());
+    if (missing.empty() && !trusted) {
+      bool says_which = has_versions_from(importer.elf, name) && lookup.replaced() == nullptr;
+      missing = missing_symbol(importer.elf, name, copy.elf(),
+                               says_which ? std::span<const MappedFile* const>() : witnesses.get());
+    }
+    return missing.empty() ? String() : lacks(missing, importer);
+  };
+
+  const Object& requester = lookup.request.requester;
+  if (String reason = check(requester, is_own); !reason.empty()) return reason;
+  // Those loaded after the requester are waiting for the same name.
+  bool waiting = false;
+  for (const Object& object : lookup.request.loaded) {
+    bool trusted = is_own && is_same_file(copy.file, lookup.replaced()) &&
+                   parent(object.path) == parent(requester.path);
+    if (String reason = waiting ? check(object, trusted) : String(); !reason.empty()) return reason;
+    waiting |= lookup.is_needed && object.path == requester.path;
+  }
+  // With the family bound, no other copy could serve a neighbour instead.
+  if (is_own || lookup.bound_to) return {};
+  for (const Object& neighbour : lookup.neighbours()) {
+    Text name = name_in(lookup, neighbour.elf);
+    // The rest of a family is replaced along with this member.
+    if (name.empty() ||
+        (!lookup.rule.family.empty() &&
+         family_of(lookup.engine.policy, own_name(neighbour)) == lookup.rule.family)) {
+      continue;
+    }
+    if (String reason = check_neighbour(neighbour, name, copy, witnesses); !reason.empty())
+      return reason;
+  }
+  return {};
+}
+
+// A library that is versioned by its nodes, as libstdc++ is, serves every later requester too.
+String check_covers_replaced(Lookup& lookup, const Copy& copy) {
+  if (!lookup.rule.word(Key::version_from).starts_with("node:") || lookup.replaced() == nullptr)
+    return {};
+  Text missing;
+  lookup.replaced()->elf().any_version_definition([&](Text version) {
+    if (!copy.elf().defines_version(version)) missing = version;
+    return !missing.empty();
+  });
+  return missing.empty()
+             ? String()
+             : concat("lacks ", missing, ", which ", lookup.replaced()->object.path, " has");
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,299 @@
+#include "policy/files/disk.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "policy/base/paths.h"
+#include "policy/base/version.h"
+
+namespace gpuaudit {
+
+constexpr int kMostLinks = 40;
+
+Text error_text(int error) {
+  switch (error) {
+    case ENOENT:
+    case ENOTDIR: return "no such file";
+    case EACCES:
+    case EPERM: return "permission denied";
+    case EISDIR: return "not a regular file";
+    case ELOOP: return "a loop of links";
+    case ENAMETOOLONG: return "the name is too long";
+    case EFBIG: return "larger than 1 MiB";
+    default: return "cannot be read";
+  }
+}
+
+String current_directory() {
+  char buffer[4096];
+  return sys(SYS_getcwd, buffer, sizeof buffer) > 0 && buffer[0] == '/' ? buffer : "";
+}
+
+const Directory::Entry* Directory::find(Text name) const {
+  std::span<const Entry> found = starting_with(name);
+  return !found.empty() && found[0].name.view() == name ? found.data() : nullptr;
+}
+
+std::span<const Directory::Entry> Directory::starting_with(Text prefix) const {
+  const Entry* end = entries.data() + entries.size();
+  const Entry* first = std::partition_point(
+      entries.data(), end, [&](const Entry& entry) { return entry.name.view() < prefix; });
+  return {first, std::partition_point(first, end, [&](const Entry& entry) {
+            return entry.name.view().starts_with(prefix);
+          })};
+}
+
+std::optional<FileId> Disk::identify(Text path) {
+  struct stat status {};
+  if (sys(SYS_newfstatat, AT_FDCWD, String(path).c_str(), &status, 0) != 0) return {};
+  return FileId{status.st_dev, status.st_ino};
+}
+
+uint64_t Disk::size_of(Text path) {
+  struct stat status {};
+  sys(SYS_newfstatat, AT_FDCWD, String(path).c_str(), &status, 0);
+  return status.st_size;
+}
+
+// Returns the error number. O_NONBLOCK keeps a FIFO from hanging the process.
+int Disk::open(Text path, int flags) {
+  flags |= O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  long result = sys(SYS_openat, AT_FDCWD, String(path).c_str(), flags);
+  if (result == -EMFILE || result == -ENFILE) give_up("no free file descriptor");
+  if (result == -ENOMEM) give_up("out of memory");
+  if (result < 0) return static_cast<int>(-result);
+  descriptor_ = static_cast<int>(result);
+  return 0;
+}
+
+void Disk::close() {
+  if (descriptor_ >= 0) sys(SYS_close, descriptor_);
+  descriptor_ = -1;
+}
+
+void Disk::read_directory(Text path, Directory& directory, bool whole) {
+  directory = {};
+  if (int error = open(path, O_DIRECTORY)) {
+    // A directory may let its files be opened without letting itself be listed.
+    std::optional id = error == EACCES ? identify(path) : std::nullopt;
+    directory.exists = id.has_value();
+    directory.id = id.value_or(FileId());
+    return;
+  }
+  struct stat status {};
+  sys(SYS_fstat, descriptor_, &status);
+  directory.exists = true;
+  directory.id = {status.st_dev, status.st_ino};
+  constexpr size_t kGlance = 256;
+  alignas(dirent64) char buffer[8192];
+  while (whole || directory.entries.size() < kGlance) {
+    long size = sys(SYS_getdents64, descriptor_, buffer, sizeof buffer);
+    directory.complete = size == 0;
+    if (size <= 0) break;
+    for (long at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer + at);
+      at += entry->d_reclen;
+      Text name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      directory.entries.push_back({name, entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN});
+    }
+  }
+  close();
+  if (!directory.complete) directory.entries = {};
+  std::sort(directory.entries.begin(), directory.entries.end(),
+            [](const auto& a, const auto& b) { return a.name.view() < b.name.view(); });
+}
+
+const Directory& Disk::glance(Text path) {
+  return remember(directories_, path, [&](Directory& made) { read_directory(path, made, false); });
+}
+
+const Directory& Disk::list(Text path) {
+  Directory& directory = directories_[String(path)];
+  if (!directory.listed_whole && !directory.complete) read_directory(path, directory, true);
+  directory.listed_whole = true;
+  return directory;
+}
+
+void Disk::ask_by_name(Text path) {
+  remember(directories_, path, [](Directory& made) { made.exists = true; });
+}
+
+bool Disk::holds(Text directory, Text name) {
+  const Directory& known = glance(directory);
+  if (!known.exists) return false;
+  if (known.complete) return known.find(name) != nullptr;
+  String path = under(directory, name);
+  return remember(asked_, path, [&](bool& found) { found = exists(path); });
+}
+
+static Version version_in(Text name) {
+  return Version::parse(name.substr(std::min(name.find_first_of("0123456789"), name.size())));
+}
+
+static bool higher_version(const String& a, const String& b) {
+  Version first = version_in(base_name(a)), second = version_in(base_name(b));
+  return first.fields != second.fields ? first.fields > second.fields : a.view() < b.view();
+}
+
+Vector<String> Disk::expand(Text base, Text pattern) {
+  if (is_absolute(pattern)) return expand("/", pattern.substr(1));
+  size_t star = pattern.find('*');
+  if (star == Text::npos) return {pattern.empty() ? String(base) : under(base, pattern)};
+  if (std::ranges::count(pattern, '*') > kMostStars) return {};
+  size_t start = pattern.rfind('/', star) + 1;
+  String directory = start == 0 ? String(base) : under(base, pattern.substr(0, start - 1));
+  Text glob = before(pattern.substr(start), "/"), rest = after(pattern.substr(start), "/");
+  while (rest.starts_with('/')) rest.remove_prefix(1);
+  Vector<String> matches, result;
+  for (const Directory::Entry& entry : list(directory).entries) {
+    if (matches_glob(glob, entry.name)) matches.push_back(under(directory, entry.name));
+  }
+  std::sort(matches.begin(), matches.end(), higher_version);
+  for (const String& match : matches) {
+    for (String& path : expand(match, rest)) result.push_back(std::move(path));
+  }
+  return result;
+}
+
+Text Disk::link_target(Text path) {
+  if (auto known = directories_.find(parent(path)); known != directories_.end()) {
+    const Directory::Entry* entry = known->second.find(base_name(path));
+    if (entry != nullptr && !entry->may_be_link) return {};
+  }
+  return remember(links_, path, [&](String& target) {
+    char buffer[4096];
+    long size = sys(SYS_readlinkat, AT_FDCWD, String(path).c_str(), buffer, sizeof buffer);
+    if (size > 0) target = Text(buffer, size);
+  });
+}
+
+// Absolute, with no empty, `.` or `..` part.
+static bool is_tidy(Text path) {
+  if (!is_absolute(path)) return false;
+  for (Text part : Split(path.substr(1), "/")) {
+    if (part.empty() || part == "." || part == "..") return false;
+  }
+  return true;
+}
+
+String Disk::resolve(Text path, bool every_link) {
+  if (!every_link && is_tidy(path)) return path;
+  String done, todo = path;
+  for (int links = 0; !todo.empty();) {
+    String part = before(todo, "/");
+    String rest = after(todo, "/");
+    if (part.empty() || part == ".") {
+      todo = rest;
+      continue;
+    }
+    String next = part == ".." ? done : concat(done, "/", part);
+    Text target = !next.empty() && (every_link || part == "..") ? link_target(next) : Text();
+    if (target.empty()) {
+      done = part == ".." ? String(done.view().substr(0, done.view().rfind('/'))) : next;
+      todo = rest;
+    } else if (++links > kMostLinks) {
+      return path;
+    } else {
+      done = is_absolute(target) ? Text() : next.view().substr(0, next.view().rfind('/'));
+      todo = concat(target, "/", part == ".." ? todo : rest);
+    }
+  }
+  return done.empty() ? String("/") : done;
+}
+
+String Disk::follow(Text path) {
+  String current = tidy(path);
+  for (int links = 0; links < kMostLinks; links++) {
+    Text target = link_target(current);
+    if (target.empty()) break;
+    current = tidy(under(parent(current), target));
+  }
+  return current;
+}
+
+TextFile Disk::read(Text path) {
+  TextFile file;
+  file.error = open(path, 0);
+  if (file.error != 0) return file;
+  struct stat status {};
+  sys(SYS_fstat, descriptor_, &status);
+  file.mode = status.st_mode;
+  file.id = {status.st_dev, status.st_ino};
+  // Reading a pipe or a terminal would take input that is meant for the program.
+  if (!S_ISREG(status.st_mode) && path != "/dev/null") file.error = EISDIR;
+  // The size that /proc and /sys report is not that of their contents.
+  for (char buffer[4096]; file.error == 0;) {
+    long size = sys(SYS_read, descriptor_, buffer, sizeof buffer);
+    if (size == 0) break;
+    if (size < 0) file.error = static_cast<int>(-size);
+    if (size > 0) file.text += Text(buffer, size);
+    if (file.text.size() > kLargestTextFile) file.error = EFBIG;
+  }
+  close();
+  if (file.error != 0) file.text = {};
+  return file;
+}
+
+void Disk::map_file(Text path, MappedFile& file, bool as_code) {
+  file.error = open(path, 0);
+  struct stat status {};
+  if (file.error == 0 && (sys(SYS_fstat, descriptor_, &status) != 0 || !S_ISREG(status.st_mode))) {
+    file.error = EISDIR;
+  }
+  file.id = {status.st_dev, status.st_ino};
+  if (file.error == 0 && status.st_size > 0) {
+    auto map_as = [&](int protection) {
+      return sys(SYS_mmap, nullptr, status.st_size, protection, MAP_PRIVATE, descriptor_, 0);
+    };
+    // Asking for execution, as ld.so will, reveals a file system that is mounted noexec.
+    long address = map_as(as_code ? PROT_READ | PROT_EXEC : PROT_READ);
+    file.may_execute = address != -EPERM && address != -EACCES;
+    if (!file.may_execute) address = map_as(PROT_READ);
+    // EAGAIN is the limit on locked memory, after mlockall.
+    if (address == -ENOMEM || address == -EAGAIN) give_up("out of memory");
+    if (address < 0) {
+      file.error = static_cast<int>(-address);
+    } else {
+      file.bytes = Text(reinterpret_cast<const char*>(address), status.st_size);
+    }
+  }
+  close();
+}
+
+Disk::Mapping::~Mapping() {
+  if (!file.bytes.empty()) sys(SYS_munmap, file.bytes.data(), file.bytes.size());
+}
+
+const MappedFile& Disk::map(Text path) {
+  auto [entry, added] = files_.try_emplace(String(path));
+  MappedFile& file = entry->second.file;
+  if (added) {
+    map_file(path, file, is_library_name(base_name(path)));
+    file.object = {entry->first, Elf::from_file(file.bytes)};
+  }
+  return file;
+}
+
+Text Disk::map_data(Text path) {
+  return remember(data_, path, [&](Mapping& made) { map_file(path, made.file, false); }).file.bytes;
+}
+
+void Disk::release() {
+  close();
+  files_.clear();
+}
+
+void Disk::forget() {
+  release();
+  data_.clear();
+  directories_.clear();
+  links_.clear();
+  asked_.clear();
+}
+
+}  // namespace gpuaudit

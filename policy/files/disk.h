@@ -1,0 +1,117 @@
+// The engine's only way to the file system. On a cluster each call by path is a trip to a metadata
+// server, so a directory is listed once and then answers every question about its names.
+#pragma once
+
+#include "policy/files/elf.h"
+
+namespace gpuaudit {
+
+// A file's identity, whatever its path.
+struct FileId {
+  uint64_t device = 0, inode = 0;
+  bool operator==(const FileId&) const = default;
+};
+
+struct Directory {
+  struct Entry {
+    String name;
+    bool may_be_link = false;
+  };
+
+  bool exists = false;
+  // False if it cannot be listed, or was too large for a glance.
+  bool complete = false;
+  bool listed_whole = false;  // so that a failed listing is not tried again
+  FileId id;
+  Vector<Entry> entries;  // sorted
+
+  const Entry* find(Text name) const;
+  std::span<const Entry> starting_with(Text prefix) const;
+};
+
+struct MappedFile {
+  Object object;
+  Text bytes;
+  FileId id;
+  int error = 0;  // of opening it; EISDIR for whatever is not a regular file
+  bool may_execute = true;
+
+  const Elf& elf() const { return object.elf; }
+};
+
+struct TextFile {
+  String text;
+  int error = 0;  // as above, or EFBIG
+  uint32_t mode = 0;
+  FileId id;
+};
+
+inline constexpr size_t kLargestTextFile = 1 << 20;
+
+Text error_text(int error);
+// Empty if it has been removed.
+String current_directory();
+
+class Disk {
+ public:
+  Disk() = default;
+  Disk(const Disk&) = delete;
+  Disk& operator=(const Disk&) = delete;
+  ~Disk() { release(); }
+
+  // Follows links.
+  static std::optional<FileId> identify(Text path);
+  static uint64_t size_of(Text path);
+  static bool exists(Text path) { return identify(path).has_value(); }
+
+  // Lists a small directory, and leaves a large one to be asked name by name.
+  const Directory& glance(Text path);
+  const Directory& list(Text path);
+  // Spares the glance at a directory that is known to be large.
+  void ask_by_name(Text path);
+  bool holds(Text directory, Text name);
+  // The directories that a pattern with `*` names, highest version first. `base` is plain text.
+  Vector<String> expand(Text base, Text pattern);
+  Vector<String> expand(Text absolute_pattern) { return expand("/", absolute_pattern); }
+
+  // Empty for what is not a link.
+  Text link_target(Text path);
+  // These take absolute paths. `tidy` resolves only the links that a `..` steps out of, and
+  // `follow` those and the last component's as well.
+  String tidy(Text path) { return resolve(path, false); }
+  String follow(Text path);
+  String real_path(Text path) { return resolve(path, true); }
+
+  TextFile read(Text path);
+  // Valid until release().
+  const MappedFile& map(Text path);
+  // The same for data that the engine comes back to; valid until forget().
+  Text map_data(Text path);
+
+  // Ends a lookup. Programs search /proc/self/maps for library names, so a copy that was only
+  // inspected must not stay mapped. Safe after give_up().
+  void release();
+  // Drops all that is known of the file system.
+  void forget();
+
+ private:
+  int open(Text path, int flags);
+  void close();
+  void read_directory(Text path, Directory& directory, bool whole);
+  void map_file(Text path, MappedFile& file, bool as_code);
+  String resolve(Text path, bool every_link);
+
+  // Unmaps itself even when it is the last thing that a failed lookup made.
+  struct Mapping {
+    MappedFile file;
+    ~Mapping();
+  };
+
+  Map<Directory> directories_;
+  Map<String> links_;
+  Map<bool> asked_;  // by name, in directories that are not listed
+  Map<Mapping> files_, data_;
+  int descriptor_ = -1;
+};
+
+}  // namespace gpuaudit

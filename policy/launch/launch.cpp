@@ -1,0 +1,96 @@
+#include "policy/launch/launch.h"
+
+#include "policy/base/install.h"
+#include "policy/decide/decision.h"
+#include "policy/files/ld_cache.h"
+#include "policy/vendors/driver.h"
+
+namespace gpuaudit {
+
+constexpr Text kTritonVariable = "TRITON_LIBCUDA_PATH";
+constexpr Text kLinkerVariable = "LIBRARY_PATH";
+
+String with_module(Text auditors, Text module) {
+  Vector<Text> entries;
+  for (Text entry : list_entries(auditors)) {
+    if (!entry.empty()) add_once(entries, base_name(entry) == kModuleName ? module : entry);
+  }
+  add_once(entries, module);
+  return join(entries, ":");
+}
+
+String chosen_driver(Engine& engine, const Objects& loaded) {
+  Request request{kDriverName, loaded.front(), loaded};
+  // Whether a forward-compatibility driver is needed is the one question that takes other rules.
+  engine.policy.load_part_for(kDriverName);
+  if (!kernel_driver(engine).empty()) {
+    if (Lookup lookup(engine, request, Depth::shallow); has_compat_driver(lookup))
+      engine.policy.load_all();
+  }
+  Decision decision = decide_at(engine, request, Depth::shallow);
+  return decision.chosen() != nullptr ? decision.chosen()->path : String();
+}
+
+// The driver that ldconfig lists, if -lcuda would find it too.
+static Text linkable_driver(Disk& disk) {
+  for (const CacheEntry& entry : cache_entries(disk.map_data(kLdCachePath), kDriverName)) {
+    if (entry.name != kDriverName) continue;
+    bool is_usable =
+        Disk::exists(under(parent(entry.path), "libcuda.so")) && Disk::exists("/sbin/ldconfig");
+    return is_usable ? entry.path : Text();
+  }
+  return {};
+}
+
+bool ldconfig_leads_to(Disk& disk, Text driver) {
+  std::optional listed = Disk::identify(linkable_driver(disk));
+  return listed && listed == Disk::identify(driver);
+}
+
+bool ldconfig_leads_to_a_real_driver(Disk& disk) {
+  // Stubs are under 100 KiB, and drivers over 10 MiB.
+  constexpr uint64_t kLargerThanAnyStub = 4 << 20;
+  Text driver = linkable_driver(disk);
+  return !driver.empty() && Disk::size_of(driver) > kLargerThanAnyStub;
+}
+
+DriverDirectories driver_directories_in(Text library_path, Text own_link_directory) {
+  Text previous;
+  for (Text entry : Split(library_path, ":")) {
+    // Another machine's gpuaudit may be installed elsewhere.
+    bool is_ours = entry == own_link_directory || entry.ends_with("/gpuaudit/link");
+    if (is_ours && !entry.empty() && !previous.empty()) return {previous, entry};
+    previous = entry;
+  }
+  return {};
+}
+
+void remove_driver_variables(Environment& environment, Text module) {
+  String list = environment.get(kLinkerVariable);
+  DriverDirectories set = driver_directories_in(list, link_directory(module));
+  if (set.driver.empty()) return;
+  if (environment.get(kTritonVariable) == set.driver) environment.unset(kTritonVariable);
+  Text head = list.view().substr(0, set.driver.data() - list.data());
+  Text tail = list.view().substr(set.link.data() + set.link.size() - list.data());
+  if (head.empty() && tail.empty()) return environment.unset(kLinkerVariable);
+  environment.set(kLinkerVariable, head.empty() ? String(tail.substr(1))
+                                                : concat(head.substr(0, head.size() - 1), tail));
+}
+
+void add_driver_variables(Environment& environment, Text driver, Text module) {
+  Text directory = parent(driver);
+  String link = link_directory(module);
+  if (module.empty() || contains(directory, ":") || contains(link, ":")) return;
+  if (environment.get(kTritonVariable).empty()) environment.set(kTritonVariable, directory);
+  // Last, so that the user's own entries win.
+  Text own = environment.get(kLinkerVariable);
+  environment.set(kLinkerVariable, concat(own, own.empty() ? "" : ":", directory, ":", link));
+}
+
+String ldconfig_lines(const DriverDirectories& directories) {
+  Text kind = Text(kTriplet).starts_with("x86") ? " (libc6,x86-64) => " : " (libc6,AArch64) => ";
+  return concat("\t", kDriverName, kind, under(directories.driver, kDriverName), "\n",
+                "\tlibcuda.so", kind, under(directories.link, "libcuda.so"), "\n");
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,36 @@
+// The environment that lets a program find the driver without asking ld.so. Triton parses
+// `ldconfig -p`, tests that a libcuda.so exists, and links with -lcuda.
+#pragma once
+
+#include "policy/machine/loader.h"
+
+namespace gpuaudit {
+
+// A value for LD_AUDIT with the module in it once, and every other tool's entry kept.
+String with_module(Text auditors, Text module);
+
+// The real driver that the policy chooses for a program, or nothing.
+String chosen_driver(Engine& engine, const Objects& loaded);
+
+// Whether ldconfig lists that driver, and a libcuda.so lies beside it.
+bool ldconfig_leads_to(Disk& disk, Text driver);
+
+// Any real driver serves for linking, since the policy chooses again when the result is loaded. So
+// on most machines an interpreter starts without a decision on the driver.
+bool ldconfig_leads_to_a_real_driver(Disk& disk);
+
+// LIBRARY_PATH ends in the driver's directory and then ours. That pair is also the record of what
+// was set, so that it can be taken out again on a machine whose driver lies elsewhere.
+struct DriverDirectories {
+  Text driver, link;
+};
+// Allocates nothing. `own_link_directory` may be empty.
+DriverDirectories driver_directories_in(Text library_path, Text own_link_directory);
+
+void remove_driver_variables(Environment& environment, Text module);
+void add_driver_variables(Environment& environment, Text driver, Text module);
+
+// What `ldconfig -p` should print before its own lines.
+String ldconfig_lines(const DriverDirectories& directories);
+
+}  // namespace gpuaudit

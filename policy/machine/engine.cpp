@@ -1,0 +1,48 @@
+#include "policy/machine/engine.h"
+
+#include "policy/base/paths.h"
+
+namespace gpuaudit {
+
+Engine::Engine(const Process& process, Disk& disk, Policy::Loading loading)
+    : process(process),
+      disk(disk),
+      options(Options::read(process.environment)),
+      interpreter(find_interpreter(disk, process)),
+      policy(loading) {
+  Text prefix = interpreter.virtual_environment;
+  if (prefix.empty() && interpreter.is_python) prefix = conda_prefix();
+  policy.add_standard_files(disk, process, prefix);
+  policy.add_variables(disk, process);
+}
+
+Engine::~Engine() = default;
+
+void Engine::refresh() {
+  disk.forget();
+  learnt = {};
+}
+
+Rule Engine::rule_for(Text library, Text requester) const {
+  return find_rule(policy, library, {process, requester});
+}
+
+const Vector<String>& Engine::roots() {
+  return lazily(learnt.roots, [&] { return import_roots(disk, process, interpreter); });
+}
+
+// CONDA_PREFIX may describe another environment than the program's.
+Text Engine::conda_prefix() {
+  return lazily(learnt.conda_prefix, [&]() -> String {
+    Text prefix = parent(parent(process.executable));
+    return is_absolute(prefix) && Disk::exists(under(prefix, "conda-meta")) ? prefix : Text();
+  });
+}
+
+String Engine::absolute(Text path) {
+  if (is_absolute(path)) return disk.tidy(path);
+  String directory = current_directory();
+  return directory.empty() ? String() : disk.tidy(under(directory, path));
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,55 @@
+// What lasts from one lookup to the next: the policy, and what has been learnt of the machine.
+// Nothing here records a decision. What a family is bound to follows from the objects that are
+// loaded, so dlclose, a failed dlopen or a fork cannot leave it wrong.
+#pragma once
+
+#include "policy/base/version.h"
+#include "policy/config/rule.h"
+#include "policy/machine/python.h"
+
+namespace gpuaudit {
+
+struct Release {
+  Version version;
+  Text evidence;  // how it was learnt
+  bool is_lower_bound = false;
+
+  bool known() const { return version.known(); }
+};
+
+class Engine {
+ public:
+  Engine(const Process& process, Disk& disk, Policy::Loading loading = Policy::Loading::at_once);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  // Looks at the machine afresh from here on, as packages may have been installed meanwhile.
+  void refresh();
+
+  Rule rule_for(Text library, Text requester) const;
+  const Vector<String>& roots();
+  // The conda prefix that the program runs from, or nothing.
+  Text conda_prefix();
+  // Against the directory that the process is in now.
+  String absolute(Text path);
+
+  const Process& process;
+  Disk& disk;
+  Options options;
+  Interpreter interpreter;
+  Policy policy;
+
+  // Each is filled in by the file that knows the subject.
+  struct Learnt {
+    bool anything = false;
+    std::optional<Vector<String>> roots, default_directories;
+    Map<Vector<String>> package_libraries;
+    std::optional<String> conda_prefix;
+    std::optional<String> kernel_driver;
+    Map<String> package_roots;
+    Map<Release> releases;
+  } learnt;
+};
+
+}  // namespace gpuaudit

@@ -1,0 +1,226 @@
+#include "policy/machine/packages.h"
+
+#include "policy/base/paths.h"
+
+namespace gpuaudit {
+namespace {
+
+constexpr Text kDistInfo = ".dist-info";
+constexpr Text kAnyMajor = "-cuXX";
+
+bool is_wheel_folder(const Policy& policy, Text name) {
+  for (const Section& section : policy.sections) {
+    for (const Setting& setting : section.settings) {
+      if (setting.key != Key::wheels) continue;
+      for (const String& value : setting.values) {
+        if (matches_glob(before(value, "/"), name)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool has_dist_info(Disk& disk, Text root) {
+  return std::ranges::any_of(disk.list(root).entries, [](const Directory::Entry& entry) {
+    return entry.name.view().ends_with(kDistInfo);
+  });
+}
+
+// `pip install --target`, PEX and source trees put packages where no name gives them away.
+Text find_package_root(Engine& engine, Text directory) {
+  Text root;
+  Text top = directory;
+  for (int level = 0; level < 5 && parent(top).size() > 1; level++, top = parent(top)) {
+    Text above = parent(top);
+    bool on_path = has(engine.roots(), above);
+    bool is_wheel = is_wheel_folder(engine.policy, base_name(top));
+    if (is_wheel && on_path) return above;
+    if ((is_wheel || on_path) && has_dist_info(engine.disk, above)) return above;
+    if (engine.interpreter.is_python && Disk::exists(under(top, "__init__.py"))) root = above;
+  }
+  return root;
+}
+
+bool is_extension_module(Text path) {
+  return !contains(path, "/lib-dynload/") &&
+         (contains(path, ".cpython-") || contains(path, ".abi3."));
+}
+
+// "nvidia-cublas" for "nvidia-cublas-cu12" and for "nvidia-cublas-cuXX".
+String without_major(Text name) {
+  for (size_t at = 0; (at = name.find("-cu", at)) != Text::npos; at++) {
+    Text tag = before(name.substr(at + 1), "-");
+    if (tag.size() == 4 && (is_digit(tag[2]) || tag == "cuxx")) {
+      return concat(name.substr(0, at), name.substr(at + kAnyMajor.size()));
+    }
+  }
+  return name;
+}
+
+// "121" is 12.1.
+Version from_cuda_tag(Text digits) {
+  uint32_t number = leading_number(digits).value_or(0);
+  return number < 100 ? Version() : Version{{number / 10, number % 10}, 2};
+}
+
+}  // namespace
+
+Text package_root(Engine& engine, Text directory) {
+  return remember(engine.learnt.package_roots, directory, [&](String& root) {
+    root = site_packages_of(concat(directory, "/"));
+    if (root.empty() && is_absolute(directory)) root = find_package_root(engine, directory);
+  });
+}
+
+Vector<String> wheel_roots(Engine& engine, Text requester_directory, const Objects& loaded) {
+  Vector<String> roots;
+  auto add = [&](Text root) {
+    if (root.empty()) return;
+    add_once(roots, String(root));
+    if (String twin = twin_root(root); !twin.empty()) add_once(roots, twin);
+  };
+  add(package_root(engine, requester_directory));
+  if (!engine.interpreter.is_python) return roots;
+
+  // A root that was not there at the start was added by the program, usually in front.
+  for (const Object& object : loaded) {
+    if (site_packages_of(object.path).empty() && !is_extension_module(object.path)) continue;
+    Text root = package_root(engine, parent(engine.absolute(object.path)));
+    if (!has(engine.roots(), root) && !is_for_another_python(root, engine.interpreter)) add(root);
+  }
+  size_t found_so_far = roots.size();
+  for (const String& root : engine.roots()) {
+    if (!has(std::span(roots.data(), found_so_far), root)) roots.push_back(root);
+  }
+  return roots;
+}
+
+Vector<String> wheel_directories(Engine& engine, const Rule& rule, Text root) {
+  Disk& disk = engine.disk;
+  Vector<String> directories;
+  if (!disk.glance(root).exists) return directories;
+  Vector<Text> patterns = rule.all(Key::wheels);
+  // The most particular section comes last.
+  for (auto pattern = patterns.rbegin(); pattern != patterns.rend(); ++pattern) {
+    Text top = before(*pattern, "/"), second = before(after(*pattern, "/"), "/");
+    // The listings above a missing directory already tell that it is missing.
+    if (!contains(*pattern, "*") &&
+        (!disk.holds(root, top) || (!second.empty() && !disk.holds(under(root, top), second)))) {
+      continue;
+    }
+    for (const String& directory : disk.expand(root, *pattern)) directories.push_back(directory);
+  }
+  return directories;
+}
+
+bool is_wheel_directory(Engine& engine, const Rule& rule, Text directory) {
+  Text root = package_root(engine, directory);
+  if (!is_inside(directory, root) || root.empty()) return false;
+  return std::ranges::any_of(rule.all(Key::wheels), [&](Text pattern) {
+    return matches_glob(pattern, directory.substr(root.size() + 1));
+  });
+}
+
+static void add_libraries(Engine& engine, Text directory, int depth, Vector<String>& found) {
+  for (const Directory::Entry& entry : engine.disk.list(directory).entries) {
+    Text name = entry.name;
+    if (is_library_name(name)) {
+      if (may_have_rule(engine.policy, name)) continue;
+      const Object& object = engine.disk.map(under(directory, name)).object;
+      bool links_to_one = object.elf.any_needed(
+          [&](Text needed) { return !family_of(engine.policy, needed).empty(); });
+      if (links_to_one) found.push_back(object.path);
+    } else if (!contains(name, ".") && (depth == 0 || (depth == 1 && contains(name, "lib")))) {
+      add_libraries(engine, under(directory, name), depth + 1, found);
+    }
+  }
+}
+
+const Vector<String>& package_libraries(Engine& engine, Text root) {
+  return remember(engine.learnt.package_libraries, root,
+                  [&](Vector<String>& found) { add_libraries(engine, root, 0, found); });
+}
+
+uint32_t Distribution::cuda_major() const {
+  if (without_major(name) == name) return 0;
+  return leading_number(name.view().substr(name.view().rfind("-cu1") + 3)).value_or(0);
+}
+
+Vector<Distribution> distributions(Engine& engine, Text root, Text package) {
+  Vector<Distribution> found;
+  String wanted = without_major(folded(package));
+  Text first_word = package.substr(0, package.find_first_of("-_"));
+  for (const Directory::Entry& entry : engine.disk.list(root).starting_with(first_word)) {
+    Text folder = entry.name;
+    if (!folder.ends_with(kDistInfo)) continue;
+    folder.remove_suffix(kDistInfo.size());
+    String name = folded(before(folder, "-"));
+    if (without_major(name) == wanted)
+      found.push_back({name, after(folder, "-"), under(root, entry.name)});
+  }
+  return found;
+}
+
+std::optional<uint64_t> recorded_size(Text record, Text file_name) {
+  Text rest = trim(before(after(record, concat("/", file_name, ",")), "\n"));
+  Text digits = rest.substr(rest.rfind(',') + 1);
+  if (digits.empty() || digits.size() > 18 || !std::ranges::all_of(digits, is_digit)) return {};
+  uint64_t size = 0;
+  for (char digit : digits) size = size * 10 + (digit - '0');
+  return size;
+}
+
+std::optional<Distribution> wheel_of(Engine& engine, const Rule& rule, const MappedFile& file) {
+  Text directory = parent(file.object.path);
+  if (!is_wheel_directory(engine, rule, directory)) return {};
+  Vector<Distribution> claims;
+  for (const String& package : rule.list(Key::package)) {
+    for (const Distribution& found :
+         distributions(engine, package_root(engine, directory), package)) {
+      claims.push_back(found);
+    }
+  }
+  if (claims.size() == 1) return claims[0];
+  for (const Distribution& claim : claims) {
+    TextFile record = engine.disk.read(under(claim.directory, "RECORD"));
+    if (recorded_size(record.text, base_name(file.object.path)) == file.bytes.size()) return claim;
+  }
+  return {};
+}
+
+Version built_for(Engine& engine, Text directory, Text group) {
+  Text root = package_root(engine, directory);
+  if (root.empty() || !is_inside(directory, root)) return {};
+  Text package = before(directory.substr(root.size() + 1), "/");
+  Vector<Distribution> found = distributions(engine, root, package);
+  if (found.size() == 1) {
+    Text version = found[0].version;
+    Version tag = group == "cuda" ? from_cuda_tag(after(version, "+cu"))
+                                  : Version::parse(after(version, "+rocm"));
+    if (tag.known()) return tag;
+  }
+  if (!engine.disk.holds(under(root, package), "version.py")) return {};
+  TextFile file = engine.disk.read(concat(root, "/", package, "/version.py"));
+  for (Text line : Split(file.text, "\n")) {
+    Text value = trim(after(line, "="));
+    if (trim(before(before(line, "="), ":")) == (group == "cuda" ? "cuda" : "hip") &&
+        !value.empty()) {
+      return Version::parse(value.substr(1)).first(2);
+    }
+  }
+  return {};
+}
+
+String package_to_install(const Rule& rule, uint32_t cuda_major) {
+  std::span<const String> packages = rule.list(Key::package);
+  if (packages.empty() || rule.group != "cuda") return {};
+  // From CUDA 13 on, the toolkit's own wheels have the major in their version alone.
+  if (cuda_major >= 13 && rule.last(Key::component) != nullptr) {
+    return without_major(folded(packages.back()));
+  }
+  Text package = packages.front();
+  if (!contains(package, kAnyMajor)) return package;
+  return concat(before(package, kAnyMajor), "-cu", decimal(cuda_major), after(package, kAnyMajor));
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,146 @@
+#include "runtime/start.h"
+
+#include <fcntl.h>
+
+#include "policy/base/paths.h"
+#include "runtime/freestanding/runtime.h"
+
+namespace gpuaudit {
+
+constinit Start start;
+
+namespace {
+
+// Enough for an interpreter's own options; a command line may run to megabytes.
+constexpr size_t kKeptArguments = 16;
+constexpr size_t kLongestPath = 4096;
+
+// Strings, one after another: the directory, the name launched as, arguments, variables.
+struct Kept {
+  char* text;
+  size_t size, argument_count;
+  // With this size all of the module's variables share one page, which spares ld.so a mapping.
+  char small[2176];
+} kept;
+
+bool append(Text text, size_t& capacity) {
+  if (kept.size + text.size() + 1 > capacity) {
+    size_t larger = 32 * (kept.size + text.size() + 1);
+    char* moved = runtime::map_memory(larger);
+    if (moved == nullptr) return false;
+    std::memcpy(moved, kept.text, kept.size);
+    if (kept.text != kept.small) sys(SYS_munmap, kept.text, capacity);
+    kept.text = moved;
+    capacity = larger;
+  }
+  std::memcpy(kept.text + kept.size, text.data(), text.size());
+  kept.size += text.size() + 1;
+  kept.text[kept.size - 1] = '\0';
+  return true;
+}
+
+void read_loader_options(Disk& disk, Process& process) {
+  Vector<String> words = kernel_command_line(disk);
+  process.executable = {};
+  process.loader_is_unpredictable = words.empty();
+  for (size_t i = 1; i < words.size(); i++) {
+    Text word = words[i];
+    if (!word.starts_with("--")) {
+      if (contains(word, "/"))
+        process.executable = disk.tidy(under(process.working_directory, word));
+      return;
+    }
+    if (word == "--library-path" && i + 1 < words.size())
+      process.loader_library_path = words[i + 1];
+    if (word.starts_with("--inhibit") || word.starts_with("--glibc"))
+      process.loader_is_unpredictable = true;
+    if (word != "--inhibit-cache" && word != "--list" && word != "--verify") i++;
+  }
+}
+
+}  // namespace
+
+uint64_t* Start::auxiliary_value(uint64_t type) const {
+  for (Elf64_auxv_t* entry = auxiliary; entry->a_type != AT_NULL; entry++) {
+    if (entry->a_type == type) return &entry->a_un.a_val;
+  }
+  return nullptr;
+}
+
+Text Start::launched_as() const {
+  const uint64_t* name = auxiliary_value(AT_EXECFN);
+  return name != nullptr && *name != 0 ? reinterpret_cast<const char*>(*name) : "";
+}
+
+bool Start::is_loader_run_directly() const {
+  const uint64_t* base = auxiliary_value(AT_BASE);
+  return base != nullptr && *base == 0;
+}
+
+char** Start::find_variable(Text name) const {
+  for (char** entry = environment; *entry != nullptr; entry++) {
+    size_t same = 0;
+    while (same < name.size() && (*entry)[same] == name[same]) same++;
+    if (same == name.size() && (*entry)[same] == '=') return entry;
+  }
+  return nullptr;
+}
+
+void find_start(char** arguments, char** environment) {
+  char** end = environment;
+  while (*end != nullptr) end++;
+  // Whoever removes a variable in place, as ld.so does for setuid programs, leaves more nulls.
+  while (*end == nullptr) end++;
+  start = {arguments, environment, reinterpret_cast<Elf64_auxv_t*>(end), false};
+}
+
+bool keep_start() {
+  start.standard_error_is_open = sys(SYS_fcntl, 2, F_GETFD) >= 0;
+  kept.text = kept.small;
+  size_t capacity = sizeof kept.small;
+  char directory[kLongestPath];
+  bool has_directory = sys(SYS_getcwd, directory, sizeof directory) > 0 && directory[0] == '/';
+  bool kept_all =
+      append(has_directory ? directory : "", capacity) && append(start.launched_as(), capacity);
+  for (char** argument = start.arguments;
+       *argument != nullptr && kept.argument_count < kKeptArguments; argument++) {
+    Text text = *argument;
+    kept_all = kept_all && append({text.data(), std::min(text.size(), kLongestPath)}, capacity);
+    kept.argument_count++;
+  }
+  for (char** entry = start.environment; *entry != nullptr; entry++)
+    kept_all = kept_all && append(*entry, capacity);
+  return kept_all;
+}
+
+Vector<String> kernel_command_line(Disk& disk) {
+  Vector<String> words;
+  TextFile file = disk.read("/proc/self/cmdline");
+  if (file.text.empty()) return words;
+  file.text.pop_back();
+  for (Text word : Split(file.text, Text("\0", 1))) words.push_back(word);
+  return words;
+}
+
+String kernel_executable(Disk& disk) { return disk.link_target("/proc/self/exe"); }
+
+Process describe_process(Disk& disk) {
+  Process process;
+  size_t index = 0;
+  for (Text text : Split({kept.text, kept.size - 1}, Text("\0", 1))) {
+    if (index == 0) {
+      process.working_directory = text;
+    } else if (index == 1) {
+      process.launched_as = text;
+    } else {
+      (index < 2 + kept.argument_count ? process.arguments : process.environment.entries)
+          .push_back(text);
+    }
+    index++;
+  }
+  process.executable = before(kernel_executable(disk), " (deleted)");
+  if (start.is_loader_run_directly()) read_loader_options(disk, process);
+  return process;
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,130 @@
+// The same built module and shim on each glibc, and the aarch64 build under qemu.
+#include "tests/loaders/everywhere.h"
+
+#include <regex>
+
+namespace test {
+namespace {
+
+TEST_P(Everywhere, AWheelWinsOverAToolkitAndBringsItsFamily) {
+  Install wheel = machine.wheel("cublas", "12.4.5.8"), toolkit = machine.toolkit("12.1");
+  Lib cublas = Lib("libcublas.so.12")
+                   .needs("libcublasLt.so.12", {"lt@libcublasLt.so.12"})
+                   .runpath("$ORIGIN");
+  Lib lt = Lib("libcublasLt.so.12").exports({"lt@libcublasLt.so.12"});
+  Library fresh = wheel.add(cublas), fresh_lt = wheel.add(lt), stale = toolkit.add(cublas),
+          stale_lt = toolkit.add(lt);
+  machine.set_env(kLlp, toolkit.directory());
+
+  EXPECT_THAT(machine.without_gpuaudit().dlopen("libcublas.so.12"), Loads(stale, stale_lt));
+  EXPECT_THAT(machine.dlopen("libcublas.so.12"), AllOf(Loads(fresh, fresh_lt), IsQuiet()));
+  EXPECT_THAT(machine.dlopen(fresh), Loads(fresh, fresh_lt));
+}
+
+TEST_P(Everywhere, AProgramGetsTheDriverAtItsStart) {
+  Library driver = machine.driver("/usr/lib64-nvidia", "535.104.05");
+  machine.program("/app", Lib("app").needs("libcuda.so.1", {"ask_kernel"}));
+  EXPECT_THAT(machine.without_gpuaudit().probe({}), Fails("libcuda.so.1"));
+  EXPECT_THAT(machine.probe({"open", "libcuda.so"}), AllOf(Loads(driver), IsQuiet()));
+}
+
+TEST_P(Everywhere, ASecondNameWithSymbolVersionsGetsTheLoadedLibrary) {
+  Lib hip = Lib("libamdhip64.so.6").exports({"hipMalloc@hip_4.2"});
+  Library system = machine.rocm("6.3.0").add(hip), bundled = machine.rocm_bundle("6.0").add(hip);
+  Library torch = machine.rocm_bundle("6.0").add(
+      Lib("libtorch_hip.so").needs("libamdhip64.so", {"hipMalloc@hip_4.2"}).rpath("$ORIGIN"));
+  Words steps{"open", system.path, "open", torch.path};
+
+  EXPECT_THAT(machine.without_gpuaudit().probe(steps), Loads(system, bundled));
+  EXPECT_THAT(machine.probe(steps), AllOf(Loads(system), IsQuiet()));
+}
+
+TEST_P(Everywhere, ADenialIsACleanFailure) {
+  machine.folder(machine.libc().directory).add("libnccl.so.2");
+  machine.policy("[nccl]\ndeny = yes");
+  EXPECT_THAT(machine.dlopen("libnccl.so.2"),
+              AllOf(Fails("libnccl.so.2 is denied by"), testing::Field(&Output::status, 1)));
+}
+
+TEST_P(Everywhere, TheDefaultDirectoriesArePredicted) {
+  Library system = machine.folder(machine.libc().directory, "12.1.105").add("libcudart.so.12");
+  machine.toolkit("12.9").add("libcudart.so.12");
+  EXPECT_THAT(machine.dlopen("libcudart.so.12"), Loads(system));
+}
+
+TEST_P(Everywhere, AnExecutableStackIsUnfitOnlyWhereItIsRefused) {
+  Library wheel = machine.wheel("cuda_runtime", "12.4.127")
+                      .add(Lib("libcudart.so.12").flag("-Wl,-z,execstack"));
+  Library system = machine.toolkit("12.1").add("libcudart.so.12");
+  EXPECT_THAT(machine.dlopen("libcudart.so.12"), Loads(is({"2.41"}) ? system : wheel));
+}
+
+TEST_P(Everywhere, WithoutAFreeDescriptorTheNamePassesThrough) {
+  machine.wheel("cuda_runtime", "12.4.127").add("libcudart.so.12");
+  machine.c_program("/usr/bin/python3.11", R"(
+    #include <dlfcn.h>
+    #include <stdio.h>
+    #include <sys/resource.h>
+    int main(void) {
+      setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32});
+      while (dup(1) >= 0) {}
+      puts(dlopen("libcudart.so.12", RTLD_NOW) ? "loaded" : "failed");
+      close(31);
+      puts(dlopen("libcudart.so.12", RTLD_NOW) ? "loaded" : "failed");
+    })",
+                    {"-ldl"});
+  EXPECT_THAT(machine.probe({}), Prints("failed\nloaded\n"));
+}
+
+TEST_P(EveryNative, ThePythonRelaunchAnswersLdconfigAndLeavesNoTrace) {
+  machine.driver("/usr/lib64-nvidia", "535.104.05");
+  // Stands in for the shell, which these machines lack.
+  machine.c_program("/bin/sh",
+                    "int main(int count, char** words) { return printf(\"%s\", words[5]) < 0; }");
+  machine.c_program("/usr/bin/python3.11", R"(
+    #include <spawn.h>
+    #include <stdio.h>
+    #include <string.h>
+    int main(int count, char** words, char** variables) {
+      char* ldconfig[] = {"ldconfig", "-p", 0};
+      int child;
+      for (; *variables; variables++) if (strstr(*variables, "LD_") || strstr(*variables, "GPUAUDIT")) puts(*variables);
+      fflush(stdout);
+      posix_spawn(&child, "/sbin/ldconfig", 0, 0, ldconfig, 0);
+      wait(0);
+      execv("/sbin/ldconfig", ldconfig);
+    })");
+  std::string lines =
+      "\tlibcuda.so.1 (libc6,x86-64) => /usr/lib64-nvidia/libcuda.so.1\n\tlibcuda.so "
+      "(libc6,x86-64) => /opt/gpuaudit/link/libcuda.so\n";
+
+  EXPECT_THAT(machine.probe({}), Prints("LD_AUDIT=" + kModule + "\n" + lines + lines));
+  EXPECT_THAT(machine.without_gpuaudit().with_env("LD_PRELOAD", kShim).probe({}),
+              Prints("LD_AUDIT=" + kModule + "\n" + lines + lines));
+}
+
+TEST_P(EveryNative, TheLoaderRunAsACommandIsFollowed) {
+  machine.wheel("cuda_runtime", "12.4.127").add("libcudart.so.12");
+  Library own = machine.folder("/given", "12.1.105").add("libcudart.so.12");
+  Library driver = machine.driver("/usr/lib64-nvidia", "535.104.05");
+  machine.toolkit("12.9").add("libcudart.so.12");
+  Words loader{machine.libc().loader, "--library-path", "/given"};
+  machine.program("/app",
+                  Lib("app").needs("libcudart.so.12").needs("libcuda.so.1").flag("-no-pie"));
+
+  EXPECT_THAT(machine.run(loader + Words{"/app"}), Loads(own, driver));
+  EXPECT_THAT(machine.run(loader + Words{"--list", "/app"}).out,
+              AllOf(HasSubstr("libcudart.so.12 => /given/"), HasSubstr("/usr/lib64-nvidia/")));
+}
+
+std::string version_name(const testing::TestParamInfo<std::string>& info) {
+  return "glibc_" + std::regex_replace(info.param, std::regex("[.-]"), "_");
+}
+
+const Words kNative = {"2.17", "2.28", "2.31", "2.34", "2.36", "2.39", "2.41"};
+const Words kEmulated = {"aarch64-2.17", "aarch64-2.31", "aarch64-2.36"};
+INSTANTIATE_TEST_SUITE_P(On, Everywhere, testing::ValuesIn(kNative + kEmulated), version_name);
+INSTANTIATE_TEST_SUITE_P(On, EveryNative, testing::ValuesIn(kNative), version_name);
+
+}  // namespace
+}  // namespace test
