@@ -19,6 +19,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${GPUAUDIT_WERROR}>:-Werror>)
 
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 include(cmake/engine.cmake)
 if(GPUAUDIT_FUZZER)
   set_target_properties(engine PROPERTIES EXCLUDE_FROM_ALL ON)

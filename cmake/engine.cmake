@@ -45,6 +45,7 @@ target_compile_options(freestanding INTERFACE
   $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection>)
 
 add_library(engine STATIC ${ENGINE_SOURCES})
+compile_by_folder(engine)
 target_link_libraries(engine PUBLIC engine_headers PRIVATE freestanding)
 target_precompile_headers(engine PRIVATE ${PROJECT_SOURCE_DIR}/policy/base/text.h)
 

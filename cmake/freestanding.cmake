@@ -3,6 +3,7 @@
 
 function(use_freestanding target)
   target_link_libraries(${target} PRIVATE freestanding engine)
+  compile_by_folder(${target})
   target_precompile_headers(${target} REUSE_FROM engine)
   set_target_properties(${target} PROPERTIES DEFINE_SYMBOL "" POSITION_INDEPENDENT_CODE OFF)
 endfunction()

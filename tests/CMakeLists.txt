@@ -31,12 +31,13 @@ function(add_test_objects folder)
   target_precompile_headers(${folder}_objects REUSE_FROM test_support)
 endfunction()
 
+# The name is also its tests' CTest label, and the start of their names.
 function(add_test_program name folder)
   add_executable(${name}_tests)
   target_link_libraries(${name}_tests PRIVATE ${folder}_objects ${ARGN} static_libelf)
   add_dependencies(${name}_tests gpuaudit)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-                       PROPERTIES TIMEOUT 3000)
+                       PROPERTIES TIMEOUT 3000 LABELS ${name})
 endfunction()
 
 foreach(folder unit scenarios released loaders differential real)
@@ -45,6 +46,7 @@ endforeach()
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_library(sanitized_engine STATIC ${ENGINE_SOURCES} ${PROJECT_SOURCE_DIR}/policy/base/hosted.cpp)
+compile_by_folder(sanitized_engine)
 target_link_libraries(sanitized_engine PUBLIC engine_headers)
 target_compile_options(sanitized_engine PRIVATE ${sanitizers} -O0 -g1 -D_GLIBCXX_ASSERTIONS)
 target_precompile_headers(sanitized_engine PRIVATE ${PROJECT_SOURCE_DIR}/policy/base/text.h)
@@ -52,11 +54,12 @@ target_link_options(sanitized_engine INTERFACE ${sanitizers})
 
 add_test_program(unit unit hosted_engine engine)
 add_test_program(sanitized unit sanitized_engine)
-add_test_program(scenarios scenarios)
-add_test_program(released released)
-add_test_program(loaders loaders)
-add_test_program(differential differential)
-add_test_program(real real)
+foreach(folder scenarios released loaders differential real)
+  add_test_program(${folder} ${folder})
+endforeach()
+
+# All that `scripts/test --quick` builds. These tests download nothing.
+add_custom_target(quick_tests DEPENDS unit_tests scenarios_tests)
 
 add_executable(race bench/race.cpp)
 target_link_options(race PRIVATE -static)
@@ -92,5 +95,5 @@ foreach(target policy elf cache note text files decision)
     add_test(NAME fuzz.${target} COMMAND echo "Skipped: the fuzzers need clang")
   endif()
   set_tests_properties(fuzz.${target} PROPERTIES ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR}
-                       SKIP_REGULAR_EXPRESSION "^Skipped")
+                       SKIP_REGULAR_EXPRESSION "^Skipped" LABELS fuzz)
 endforeach()
