@@ -1,27 +1,83 @@
-# Finds the build's packages, and names the one that is missing.
+# Finds the build's packages, and names all that are missing in one message. Nothing is downloaded
+# here: scripts/setup does that, and scripts/packages.bash knows the same places in the same order.
+
+set(packages ${PROJECT_BINARY_DIR}/packages ${PROJECT_SOURCE_DIR}/build/packages)
+list(TRANSFORM packages APPEND /root/usr OUTPUT_VARIABLE unpacked_prefixes)
+list(TRANSFORM packages APPEND /conda/* OUTPUT_VARIABLE patterns)
+file(GLOB fetched_prefixes ${patterns})
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -dumpmachine OUTPUT_VARIABLE compiler_target)
+if(compiler_target MATCHES "-conda-")
+  # conda's compiler has a C library of its own, which the distribution's libraries do not fit.
+  set(CMAKE_SYSTEM_PREFIX_PATH ${fetched_prefixes} $ENV{CONDA_PREFIX})
+else()
+  list(PREPEND CMAKE_SYSTEM_PREFIX_PATH ${fetched_prefixes} ${unpacked_prefixes})
+  list(APPEND CMAKE_SYSTEM_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
+
+macro(note_if_missing variable debian conda)
+  if(NOT ${variable})
+    string(APPEND missing_for_apt " ${debian}")
+    string(APPEND missing_for_conda " ${conda}")
+  endif()
+endmacro()
+
+macro(stop_if_any_is_missing)
+  if(missing_for_apt)
+    message(FATAL_ERROR "The build needs${missing_for_apt}. Any one of these gets what is missing:\n"
+            "  BUILD_DIR='${PROJECT_BINARY_DIR}' '${PROJECT_SOURCE_DIR}/scripts/setup'${setup_option}\n"
+            "  sudo apt-get install${missing_for_apt}\n"
+            "  conda install -c conda-forge${missing_for_conda}\n"
+            "The first needs no root.")
+  endif()
+endmacro()
 
 function(require_found variable what debian conda)
-  if(NOT ${variable})
-    message(FATAL_ERROR "${what} was not found. Install ${debian} (Debian, Ubuntu) or ${conda} "
-                        "(conda-forge), or run scripts/setup, which needs no root.")
-  endif()
+  set(setup_option " --tests")
+  note_if_missing(${variable} "${debian}" "${conda}")
+  stop_if_any_is_missing()
 endfunction()
 
-function(require_header variable header debian conda)
+# The compiler sees links to just these headers. A cross compiler, or conda's, must not see the rest
+# of /usr/include, which belongs to another C library.
+set(LINKED_HEADERS ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${LINKED_HEADERS})
+
+macro(require_header variable header debian conda)
   find_path(${variable} ${header} NO_CMAKE_FIND_ROOT_PATH)
-  require_found(${variable} ${header} ${debian} ${conda})
-endfunction()
+  note_if_missing(${variable} ${debian} ${conda})
+  string(REGEX MATCH "^[^/]+" top_name ${header})
+  if(${variable})
+    file(CREATE_LINK ${${variable}}/${top_name} ${LINKED_HEADERS}/${top_name} SYMBOLIC)
+  endif()
+endmacro()
 
-function(require_library variable file debian conda)
-  find_library(${variable} ${file})
-  require_found(${variable} ${file} ${debian} ${conda})
-endfunction()
+macro(require_archive variable file debian conda)
+  find_library(${variable} ${file} NO_CMAKE_FIND_ROOT_PATH)
+  note_if_missing(${variable} ${debian} ${conda})
+endmacro()
 
 require_header(BOOST_HEADERS boost/container/vector.hpp libboost-dev libboost-headers)
 require_header(FMT_HEADERS fmt/compile.h libfmt-dev fmt)
+if(GPUAUDIT_FUZZER OR NOT GPUAUDIT_COMMAND)
+  stop_if_any_is_missing()
+  return()
+endif()
 
-# Links to just these two, so that a cross compiler does not see the rest of /usr/include.
-set(LINKED_HEADERS ${PROJECT_BINARY_DIR}/include)
-file(MAKE_DIRECTORY ${LINKED_HEADERS})
-file(CREATE_LINK ${BOOST_HEADERS}/boost ${LINKED_HEADERS}/boost SYMBOLIC)
-file(CREATE_LINK ${FMT_HEADERS}/fmt ${LINKED_HEADERS}/fmt SYMBOLIC)
+require_header(CLI11_HEADERS CLI/CLI.hpp libcli11-dev cli11)
+require_header(JSON_HEADERS nlohmann/json.hpp nlohmann-json3-dev nlohmann_json)
+require_archive(LIBELF_ARCHIVE libelf.a libelf-dev elfutils)
+require_archive(ZLIB_ARCHIVE libz.a zlib1g-dev zlib)
+if(LIBELF_ARCHIVE)
+  require_header(LIBELF_HEADERS gelf.h libelf-dev elfutils)
+  file(STRINGS ${LIBELF_ARCHIVE} libelf_uses_zstd REGEX ZSTD_ LIMIT_COUNT 1)
+endif()
+if(libelf_uses_zstd OR NOT LIBELF_ARCHIVE)
+  require_archive(ZSTD_ARCHIVE libzstd.a libzstd-dev zstd-static)
+endif()
+stop_if_any_is_missing()
+file(CREATE_LINK ${LIBELF_HEADERS}/libelf.h ${LINKED_HEADERS}/libelf.h SYMBOLIC)
+
+add_library(libelf_gaps STATIC ${CMAKE_CURRENT_LIST_DIR}/libelf_gaps.c)
+add_library(static_libelf INTERFACE)
+target_link_libraries(static_libelf INTERFACE ${LIBELF_ARCHIVE} libelf_gaps ${ZLIB_ARCHIVE}
+                      $<$<BOOL:${ZSTD_ARCHIVE}>:${ZSTD_ARCHIVE}>)
