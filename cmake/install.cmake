@@ -3,6 +3,8 @@
 
 install(TARGETS gpuaudit RUNTIME DESTINATION bin)
 install(PROGRAMS scripts/gpuaudit-entrypoint DESTINATION bin)
+install(PROGRAMS scripts/gpu-check DESTINATION bin RENAME gpuaudit-gpu-check)
+install(DIRECTORY scripts/gpu_check DESTINATION share/gpuaudit PATTERN __pycache__ EXCLUDE)
 install(TARGETS gpuaudit_module gpuaudit_shim LIBRARY DESTINATION lib)
 install(FILES link/libcuda.so DESTINATION lib/gpuaudit/link)
 install(FILES packaging/gpuaudit.1 DESTINATION share/man/man1)
@@ -17,4 +19,7 @@ set(CPACK_PACKAGE_CONTACT "The gpuaudit authors")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+# Otherwise CPack asks dpkg, which knows only the machine that builds.
+string(REPLACE x86_64 amd64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR})
+string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${CPACK_DEBIAN_PACKAGE_ARCHITECTURE})
 include(CPack)
