@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "policy/base/paths.h"
+#include "policy/words/messages.h"
 #include "runtime/start.h"
 
 namespace gpuaudit {
@@ -87,10 +88,21 @@ void log(const Session& session, LogLevel level, Text message) {
     write_harmlessly(2, line);
 }
 
-void warn(Session& session, const Warning& warning) {
-  if (warning.kind == Warning::none || has(session.warned_of, warning.subject)) return;
-  session.warned_of.push_back(warning.subject);
-  log(session, LogLevel::warn, warning.text);
+void warn(Session& session, const Decision& decision) {
+  Warning::Kind kind = decision.warning.kind;
+  Text subject = kind == Warning::conflict ? decision.family.view() : base_name(decision.name);
+  if (kind == Warning::none || has(session.warned_of, subject)) return;
+  session.warned_of.push_back(subject);
+  log(session, LogLevel::warn, warning_text(decision, session.process.environment));
+}
+
+void log_giving_up(Text why) {
+  if (trim(kept_variable("GPUAUDIT_LOG")) != "debug" || !start.standard_error_is_open) return;
+  char line[256];
+  char* end =
+      fmt::format_to(line, FMT_COMPILE("gpuaudit: gave up, and left this lookup to ld.so: {}\n"),
+                     why.substr(0, 128));
+  write_harmlessly(2, {line, end});
 }
 
 void tell_policy_errors(Session& session) {

@@ -10,8 +10,10 @@ String host_name();
 bool append_to_file(Text path, Text text);
 
 void log(const Session& session, LogLevel level, Text message);
-// Once for each subject.
-void warn(Session& session, const Warning& warning);
+// The decision's warning. A process is warned once of each library, or of each family that mixes.
+void warn(Session& session, const Decision& decision);
+// At the debug level. It needs no memory, since a lack of that may be the cause.
+void log_giving_up(Text why);
 // What is wrong with the policy files and variables, once.
 void tell_policy_errors(Session& session);
 

@@ -3,41 +3,42 @@
 #include "audit/log.h"
 #include "audit/record.h"
 #include "policy/base/paths.h"
-#include "policy/decide/messages.h"
+#include "policy/words/messages.h"
 #include "runtime/link_maps.h"
 
 namespace gpuaudit {
 namespace {
 
-// The session keeps the text, which has to outlive the call.
-const char* answer = nullptr;
-enum class Answer : uint8_t { none, now, at_first_candidate };
-Answer when = Answer::none;
-bool awaits_load = false;
+// ld.so makes several calls about one request: la_objsearch with the name, la_objsearch again with
+// each path that it tries, and la_objopen if one of them loads. This is what the first call leaves
+// for the others. A new request starts it afresh.
+struct Pending {
+  enum When : uint8_t { never, at_once, at_first_candidate };
+  When when = never;
+  // The session keeps this text, which has to outlive the call.
+  const char* answer = nullptr;
+  // Whether there is something to log, record or warn of once the library has loaded.
+  bool awaits_load = false;
+};
+constinit Pending pending;
 
-void set_answer(Session& session, Text text, Answer moment) {
+Pending answer_with(Session& session, const Decision& decision) {
+  if (decision.outcome == Outcome::pass) return {};
   // A refusal's text can be longer than a path may be.
-  session.answer = text.substr(0, 4095);
-  answer = session.answer.c_str();
-  when = moment;
-}
-
-void act_on(Session& session, const Decision& decision) {
-  if (decision.outcome == Outcome::refuse) {
-    set_answer(session, refusal_path(decision), Answer::now);
-  } else if (decision.outcome == Outcome::redirect) {
-    // Named at once, a file that is loaded already does not get the request as an alias, and ld.so
-    // then aborts on the requester's symbol versions. Named in place of a candidate, it does.
-    bool later = decision.answer_is_loaded && decision.is_needed;
-    set_answer(session, decision.answer, later ? Answer::at_first_candidate : Answer::now);
-  }
+  session.answer = decision.outcome == Outcome::refuse
+                       ? refusal_path(decision, session.process.environment).view().substr(0, 4095)
+                       : decision.answer.view();
+  // Named at once, a file that is loaded already does not get the request as an alias, and ld.so
+  // then aborts on the requester's symbol versions. Named in place of a candidate, it does.
+  bool later = decision.answer_is_loaded && decision.is_needed;
+  return {later ? Pending::at_first_candidate : Pending::at_once, session.answer.c_str()};
 }
 
 void decide_and_tell(Session& session, Text name, const link_map* requester,
                      const link_map* program) {
   Engine& engine = session.engine;
   // Every C++ program asks for libstdc++, whose rule is for Python alone.
-  engine.policy.load_part_for(base_name(name));
+  engine.policy.load_rule_of(base_name(name));
   if (!engine.rule_for(base_name(name), object_of(requester, session.process).path).exists())
     return;
   engine.policy.load_all();
@@ -45,30 +46,29 @@ void decide_and_tell(Session& session, Text name, const link_map* requester,
   Request request{name, object_of(requester, session.process), loaded, at_start};
   LogLevel level = engine.options.log;
   Decision decision = decide(engine, request,
-                             level == LogLevel::debug  ? Detail::everything
+                             level == LogLevel::debug  ? Detail::all_copies
                              : level == LogLevel::info ? Detail::versions
                                                        : Detail::choice);
   if (!engine.options.disabled) tell_policy_errors(session);
   if (level == LogLevel::debug) {
-    for (const String& line : debug_messages(decision, request.requester.path))
+    for (const String& line : debug_messages(decision, session.process.environment))
       log(session, LogLevel::debug, line);
   }
   // A dlopen may be a mere probe, so its warning waits until something is loaded. A refusal
   // speaks through its error.
   Warning::Kind kind = decision.warning.kind;
-  if (kind == Warning::policy || (decision.is_needed && decision.outcome != Outcome::refuse)) {
-    warn(session, decision.warning);
+  if (kind == Warning::unusable || (decision.is_needed && decision.outcome != Outcome::refuse)) {
+    warn(session, decision);
   }
-  act_on(session, decision);
-  awaits_load = level >= LogLevel::info || kind != Warning::none || is_recording(session);
+  pending = answer_with(session, decision);
+  pending.awaits_load = level >= LogLevel::info || kind != Warning::none || is_recording(session);
   session.awaited = std::move(decision);
 }
 
 }  // namespace
 
 const char* answer_request(const char* name, const link_map* requester, const link_map* program) {
-  when = Answer::none;
-  awaits_load = false;
+  pending = {};
   Text file_name = base_name(name);
   if (is_glibc_library(file_name)) return name;
   const Session* session = current_session();
@@ -77,20 +77,19 @@ const char* answer_request(const char* name, const link_map* requester, const li
     decide_and_tell(*made, name, requester, program);
     return true;
   });
-  if (!finished) when = Answer::none;
-  return when == Answer::now ? answer : name;
+  if (!finished) pending = {};
+  return pending.when == Pending::at_once ? pending.answer : name;
 }
 
 const char* answer_candidate(const char* path) {
-  return when == Answer::at_first_candidate ? answer : path;
+  return pending.when == Pending::at_first_candidate ? pending.answer : path;
 }
 
 void note_loaded(const link_map* map, const link_map* program) {
-  when = Answer::none;
-  if (!std::exchange(awaits_load, false)) return;
+  if (!std::exchange(pending, {}).awaits_load) return;
   with_session([&](Session* session) {
     if (!session->awaited) return false;
-    warn(*session, session->awaited->warning);
+    warn(*session, *session->awaited);
     log(*session, LogLevel::info, loaded_message(*session->awaited, name_of(map)));
     if (is_recording(*session)) {
       record_load(*session, session->awaited->name, name_of(map),

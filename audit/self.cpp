@@ -27,12 +27,7 @@ bool is_relative_module(Text entry) {
 
 String mapped_path(Disk& disk) {
   auto here = reinterpret_cast<uintptr_t>(&mapped_path);
-  auto hexadecimal = [](Text digits) {
-    uintptr_t number = 0;
-    for (char digit : digits)
-      number = number * 16 + (is_digit(digit) ? digit - '0' : digit - 'a' + 10);
-    return number;
-  };
+  auto hexadecimal = [](Text digits) { return leading_number<uintptr_t>(digits, 16); };
   TextFile maps = disk.read("/proc/self/maps");
   for (Text line : Split(maps.text, "\n")) {
     Text range = before(line, " ");

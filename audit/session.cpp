@@ -3,6 +3,7 @@
 #include <atomic>
 #include <ctime>
 
+#include "audit/log.h"
 #include "audit/self.h"
 #include "runtime/start.h"
 
@@ -20,7 +21,7 @@ Session* session = nullptr;
 // Still set in a child that was forked while another thread was in here.
 std::atomic<bool> busy = false;
 
-Process with_module(Disk& files) {
+Process describe_audited_process(Disk& files) {
   Process process = describe_process(files);
   process.module = own_path(files, process);
   return process;
@@ -35,7 +36,7 @@ long now() {
 }  // namespace
 
 Session::Session(Disk& disk)
-    : process(with_module(disk)),
+    : process(describe_audited_process(disk)),
       engine(process, disk, Policy::Loading::deferred),
       last_used(now()) {}
 
@@ -59,7 +60,8 @@ bool with_session(Visitor<Session*> work, runtime::Stack stack_at_start) {
   };
   bool finished = runtime::run_apart(run, stack) == runtime::Ending::finished;
   if (!finished) {
-    if (disk != nullptr) runtime::run_apart([] { disk->forget(); }, stack);
+    log_giving_up(runtime::why_it_gave_up());
+    if (disk != nullptr) runtime::run_apart([] { disk->unmap_all(); }, stack);
     disk = nullptr;
     session = nullptr;
     runtime::release_heap();

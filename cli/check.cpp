@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "policy/config/policy_values.h"
-#include "policy/decide/messages.h"
+#include "policy/words/messages.h"
 
 namespace gpuaudit {
 

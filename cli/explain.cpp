@@ -5,9 +5,9 @@
 #include "cli/terminal.h"
 #include "policy/base/paths.h"
 #include "policy/decide/fitness.h"
-#include "policy/decide/messages.h"
 #include "policy/decide/sources.h"
-#include "policy/machine/evidence.h"
+#include "policy/decide/warnings.h"
+#include "policy/words/messages.h"
 
 namespace gpuaudit {
 namespace {
@@ -17,6 +17,7 @@ struct Explanation {
   String install;  // the command, if no copy is fit
   // The file that the process ends up with, if any.
   String loads;
+  String warning;  // also the text of a refusal
 };
 
 // Loads what the requester would have loaded before it asks for `name`.
@@ -33,24 +34,26 @@ void load_earlier_needs(Simulation& simulation, size_t requester, Text name) {
 Explanation explain(Subject& subject, Simulation simulation, size_t requester, Text name) {
   load_earlier_needs(simulation, requester, name);
   Request request{name, simulation.loaded[requester], simulation.loaded};
-  Explanation result{decide_at(subject.engine, request, Depth::whole, Detail::everything), {}, {}};
+  Explanation result{
+      decide_at(subject.engine, request, Depth::with_family, Detail::all_copies), {}, {}};
   Decision& decision = result.decision;
-  if (decision.rule.empty()) {
+  result.warning = warning_text(decision, subject.process.environment);
+  if (!decision.has_rule) {
     Prediction unaided = predict(subject.engine, name, request.requester, request.loaded);
     decision.unaided = unaided.file != nullptr ? unaided.file->object.path : Text();
     decision.unaided_through = unaided.through;
     decision.unaided_is_certain = unaided.certain;
   }
   if (decision.outcome == Outcome::redirect) result.loads = decision.answer;
-  if (decision.outcome == Outcome::pass && file_problem(subject.disk.map(decision.unaided)).empty())
+  if (decision.outcome == Outcome::pass && !file_problem(subject.disk.map(decision.unaided)))
     result.loads = decision.unaided;
   if (const Object* loaded = find_loaded(simulation.loaded, name)) {
     result.loads = loaded->path;
-    decision.remark = concat("it is loaded from the start, as ", loaded->path);
+    decision.remark = {.kind = Reason::loaded_at_start, .who = loaded->path};
   }
-  if (result.loads.empty() && decision.outcome == Outcome::pass && !decision.rule.empty()) {
-    Lookup lookup(subject.engine, request, Depth::whole);
-    result.install = install_command(lookup);
+  if (result.loads.empty() && decision.outcome == Outcome::pass && decision.has_rule) {
+    Lookup lookup(subject.engine, request, Depth::with_family);
+    result.install = install_command(requirement_for(lookup));
   }
   return result;
 }
@@ -106,11 +109,11 @@ Vector<String> names_for(Subject& subject, const Simulation& simulation, size_t 
   if (is_library_name(base_name(word))) return {word};
   String plain = name_for(subject.engine.policy, word);
   Lookup lookup(subject.engine, {plain, simulation.loaded[requester], simulation.loaded},
-                Depth::shallow);
+                Depth::file_only);
   Vector<String> names;
   any_copy_anywhere(lookup, [&](const Copy& copy) {
     Text name = own_name(copy.file->object);
-    if (LibraryName::parse(name).stem == lookup.wanted.stem) add_once(names, String(name));
+    if (LibraryName::parse(name).stem == lookup.stem) add_once(names, String(name));
     return false;
   });
   return names.empty() ? Vector<String>{plain} : names;
@@ -124,13 +127,13 @@ String unaided_sentence(const Decision& decision) {
   bool same =
       decision.chosen() != nullptr && Disk::identify(decision.unaided) == decision.chosen()->id;
   return concat("Without gpuaudit, ld.so takes ", same ? "the same file" : decision.unaided.view(),
-                ", through ", decision.unaided_through, ".");
+                ", through ", route_name(decision.unaided_through), ".");
 }
 
 void show(Page& page, const Explanation& explanation) {
   const Decision& decision = explanation.decision;
   page.heading(concat(decision.name,
-                      decision.rule.empty() ? ", which has no rule and is left to ld.so" : ", by ",
+                      !decision.has_rule ? ", which has no rule and is left to ld.so" : ", by ",
                       decision.rule));
   Vector<Row> rows;
   for (const Candidate& candidate : decision.candidates) {
@@ -141,19 +144,20 @@ void show(Page& page, const Explanation& explanation) {
                     {source_name(candidate.source)},
                     {release_text(candidate.release)},
                     {candidate.path}});
-    if (!candidate.reason.empty()) rows.push_back({{candidate.reason}});
+    if (candidate.reason) rows.push_back({{reason_text(candidate.reason)}});
     if (candidate.release.known())
-      rows.push_back({{concat("version from ", candidate.release.evidence), Style::faint}});
+      rows.push_back(
+          {{concat("version from ", evidence_name(candidate.release.evidence)), Style::faint}});
   }
   page.table(rows);
-  if (decision.candidates.empty() && !decision.rule.empty())
+  if (decision.candidates.empty() && decision.has_rule)
     page.paragraph("No copy is installed.", {"  "});
-  if (!decision.remark.empty()) page.paragraph(concat("Note: ", decision.remark, "."));
+  if (decision.remark) page.paragraph(concat("Note: ", reason_text(decision.remark), "."));
   if (decision.outcome == Outcome::refuse) {
-    page.paragraph(decision.answer, {"Refused: ", Style::bad});
+    page.paragraph(explanation.warning, {"Refused: ", Style::bad});
   } else if (decision.warning.kind == Warning::conflict ||
              decision.warning.kind == Warning::overridden) {
-    page.paragraph(decision.warning.text, {"Warning: ", Style::warning});
+    page.paragraph(explanation.warning, {"Warning: ", Style::warning});
   }
   page.paragraph(unaided_sentence(decision));
   if (!explanation.install.empty()) page.command(explanation.install, "A wheel has it: ");
@@ -168,24 +172,26 @@ Json to_json(const Explanation& explanation) {
          {"source", source_name(copy.source)},
          {"path", json_text(copy.path)},
          {"version", copy.release.known() ? json_text(release_text(copy.release)) : Json()},
-         {"version_from", json_text(copy.release.evidence)},
-         {"reason", json_text(copy.reason)}});
+         {"version_from", json_text(evidence_name(copy.release.evidence))},
+         {"reason", json_text(reason_text(copy.reason))}});
   }
   constexpr std::array kOutcomes{"pass", "redirect", "refuse"};
-  return {{"name", json_text(decision.name)},
-          {"rule", json_text(decision.rule)},
-          {"family", json_text(decision.family)},
-          {"outcome", kOutcomes.at(static_cast<size_t>(decision.outcome))},
-          {"loads", json_text(explanation.loads)},
-          {"remark",
-           json_text(decision.outcome == Outcome::refuse ? decision.answer : decision.remark)},
-          {"warning", json_text(decision.warning.text)},
-          {"copies", copies},
-          {"unaided",
-           {{"path", json_text(decision.unaided)},
-            {"through", json_text(decision.unaided_through)},
-            {"certain", decision.unaided_is_certain}}},
-          {"install", json_text(explanation.install)}};
+  return {
+      {"name", json_text(decision.name)},
+      {"rule", json_text(decision.rule)},
+      {"family", json_text(decision.family)},
+      {"outcome", kOutcomes.at(static_cast<size_t>(decision.outcome))},
+      {"loads", json_text(explanation.loads)},
+      {"remark", json_text(decision.outcome == Outcome::refuse ? explanation.warning
+                                                               : reason_text(decision.remark))},
+      {"warning",
+       json_text(decision.warning.kind == Warning::denied ? Text() : explanation.warning.view())},
+      {"copies", copies},
+      {"unaided",
+       {{"path", json_text(decision.unaided)},
+        {"through", json_text(route_name(decision.unaided_through))},
+        {"certain", decision.unaided_is_certain}}},
+      {"install", json_text(explanation.install)}};
 }
 
 }  // namespace
@@ -197,7 +203,7 @@ int explain_command(const std::string& library, const ReportOptions& options) {
                          : disk.tidy(under(current_directory(), options.needed_by));
   const MappedFile& asker = disk.map(needed_by);
   if (!needed_by.empty() && asker.elf().problem() != ElfProblem::none) {
-    throw UsageError(concat(printable(needed_by), ": ", file_problem(asker)));
+    throw UsageError(concat(printable(needed_by), ": ", reason_text(file_problem(asker))));
   }
   bool asker_is_program = !needed_by.empty() && !asker.elf().is_shared_object();
   Subject subject(asker_is_program ? needed_by : find_python(options.python));
@@ -207,7 +213,7 @@ int explain_command(const std::string& library, const ReportOptions& options) {
   Simulation simulation =
       asker_is_program && asker.elf().needs(library)
           ? Simulation(subject.engine, {subject.disk.map(subject.process.executable).object},
-                       Depth::whole)
+                       Depth::with_family)
           : subject.start(true);
   size_t requester = asker_is_program    ? 0
                      : needed_by.empty() ? subject.add_opener(simulation)
@@ -225,7 +231,7 @@ int explain_command(const std::string& library, const ReportOptions& options) {
       return copy.standing == Standing::unfit && own != name.view() && has(names, own);
     };
     copies.erase(std::remove_if(copies.begin(), copies.end(), is_another_major), copies.end());
-    if (explanation.decision.rule.empty() && explanation.loads.empty()) {
+    if (!explanation.decision.has_rule && explanation.loads.empty()) {
       throw UsageError(concat("unknown library \"", printable(name),
                               "\": no rule names it, and ld.so finds none"));
     }

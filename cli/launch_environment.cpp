@@ -48,7 +48,8 @@ String policy_list(const Process& process, const LaunchOptions& options) {
 String preference(const Process& process, Text option) {
   Text text = option.empty() ? process.environment.get("GPUAUDIT_PREFER") : option;
   ParsedLayer parsed = parse_preference(
-      text, {option.empty() ? "GPUAUDIT_PREFER" : "--prefer", process.working_directory});
+      text, {option.empty() ? "GPUAUDIT_PREFER" : "--prefer", process.working_directory},
+      Policy().sections);
   return checked(parsed).sections.empty() ? String()
                                           : absolute_values(parsed.sections[0].settings[0]);
 }

@@ -81,7 +81,7 @@ int lock_command(const std::string& file, LaunchOptions options, const Words& co
   for (const auto& [name, loaded] : choices) {
     process.executable = loaded[0].program;
     Rule rule = engine.rule_for(name, {});
-    if (rule.group == "driver") continue;
+    if (rule.flag(Key::part_of_driver)) continue;
     if (loaded.size() > 1) {
       tell(disagreement(name, loaded));
       text += concat("\n# ", disagreement(name, loaded), "\n");

@@ -38,7 +38,7 @@ Subject::Subject(Text program) : process(process_of(program)), engine(process, d
 
 Simulation Subject::start(bool aided) {
   Simulation simulation(engine, {disk.map(process.executable).object},
-                        aided ? std::optional(Depth::whole) : std::nullopt);
+                        aided ? std::optional(Depth::with_family) : std::nullopt);
   for (Text name : list_entries(process.environment.get("LD_PRELOAD"), ": ")) {
     const MappedFile* file =
         name.empty() ? nullptr

@@ -1,14 +1,17 @@
 /* The kernel maps a file's pages 64 KiB at a time. With the constants and the code that every process
-   runs at the front, a process that asks for nothing with a rule takes one such fault. */
+   runs at the front, a process that asks for nothing with a rule takes one such fault.
+
+   The patterns match parts of mangled names. If a function is renamed or added, and is no longer
+   matched, the ModuleLayout test in tests/scenarios/front.cpp fails. */
 SECTIONS {
   .front : {
-    *entry.cpp.o(.text .text.*) *memory.cpp.o(.text .text.*) *system_call.cpp.o(.text .text.*)
-    *dtv.cpp.o(.text .text.*) *(.text.*gpuaudit*find_start* .text.*gpuaudit*keep_start*)
-    *(.text.*gpuaudit5Start* .text.*gpuaudit*append* .text.*claim_process* .text.*hide_relaunch*)
+    *(.text.la_* .text.startup*) *memory.cpp.o(.text .text.*) *system_call.cpp.o(.text .text.*)
+    *(.text.*_dtv* .text.*gpuaudit*find_start* .text.*gpuaudit*keep_start* .text.*gpuaudit5Start*)
+    *(.text.*gpuaudit*6append* .text.*claim_process* .text.*is_relative_module* .text.*hide_relaunch*)
     *(.text.*prepare_python* .text.*looks_like_python* .text.*is_python_name*)
     *(.text.*answer_request* .text.*answer_candidate* .text.*note_loaded* .text.*is_glibc_library*)
-    *(.text.*is_hook* .text.*reserve_static_tls* .text.*gpuaudit5Split* .text._ZNKSt17basic_string_view*)
-    *elf.cpp.o(.text .text.*) *(.text.*gpuaudit5after*)
+    *(.text.*_hook* .text.*reserve_static_tls* .text.*gpuaudit5Split* .text.*gpuaudit5after*)
+    *(.text.*3Elf* .text.*gpuaudit9string_at* .text.*any_entry* .text._ZNKSt17basic_string_view*)
     *(.rodata .rodata.*)
   }
 } INSERT BEFORE .text;

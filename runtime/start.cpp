@@ -113,6 +113,14 @@ bool keep_start() {
   return kept_all;
 }
 
+Text kept_variable(Text name) {
+  size_t index = 0;
+  for (Text entry : Split({kept.text, kept.size}, Text("\0", 1))) {
+    if (index++ >= 2 + kept.argument_count && before(entry, "=") == name) return after(entry, "=");
+  }
+  return {};
+}
+
 Vector<String> kernel_command_line(Disk& disk) {
   Vector<String> words;
   TextFile file = disk.read("/proc/self/cmdline");

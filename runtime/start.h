@@ -28,6 +28,8 @@ extern Start start;
 void find_start(char** arguments, char** environment);
 // Takes the copy. Neither of these allocates.
 bool keep_start();
+// A variable's value in the copy. Allocates nothing.
+Text kept_variable(Text name);
 
 // These do.
 Process describe_process(Disk& disk);

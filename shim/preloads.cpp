@@ -2,7 +2,8 @@
 
 #include "policy/base/paths.h"
 #include "policy/decide/family.h"
-#include "policy/machine/evidence.h"
+#include "policy/decide/parts.h"
+#include "policy/words/messages.h"
 
 namespace gpuaudit {
 namespace {
@@ -19,8 +20,8 @@ struct Planner {
 
   void note(const Edge& edge, bool is_needed) {
     if (edge.decision != nullptr && edge.decision->warning.kind != Warning::none &&
-        (is_needed || edge.provider)) {
-      add_once(plan.warnings, edge.decision->warning.text);
+        edge.decision->warning.kind != Warning::denied && (is_needed || edge.provider)) {
+      add_once(plan.warnings, warning_text(*edge.decision, engine.process.environment));
     }
     if (!edge.provider) return;
     dependencies.emplace_back(edge.importer, *edge.provider);
@@ -58,21 +59,10 @@ struct Planner {
 
   // cuDNN's parts and the driver's compilers are opened by name, by code that cannot be reached.
   void add_parts(size_t library) {
-    Object object = simulation.loaded[library];
-    if (family_of(engine.policy, own_name(object)).empty()) return;
-    Rule rule = engine.rule_for(own_name(object), {});
-    String real = engine.disk.follow(object.path);
-    for (const Directory::Entry& entry : engine.disk.list(parent(real)).entries) {
-      if (family_of(engine.policy, entry.name) != rule.family) continue;
-      bool is_part = rule.group == "driver"
-                         ? entry.name.view().starts_with("libnvidia-")
-                         : is_opened_by_its_family(engine.rule_for(entry.name, {}), entry.name);
-      if (!is_part ||
-          engine.disk.map(under(parent(real), entry.name)).elf().soname() != entry.name.view())
-        continue;
+    for (const String& part : parts_of(engine, simulation.loaded[library])) {
       Decision decision;
       size_t first = simulation.loaded.size();
-      note(simulation.open(library, entry.name, decision), false);
+      note(simulation.open(library, part, decision), false);
       resolve_from(first);
     }
   }
@@ -81,12 +71,13 @@ struct Planner {
 }  // namespace
 
 OpenPlan plan_open(Engine& engine, const Objects& loaded, size_t opener, Text name) {
-  Planner planner{engine, {engine, loaded, Depth::whole}};
+  Planner planner{engine, {engine, loaded, Depth::with_family}};
   Decision decision;
   Edge edge = planner.simulation.open(opener, name, decision);
-  planner.plan.name = decision.outcome == Outcome::pass       ? String(name)
-                      : decision.outcome == Outcome::redirect ? decision.answer
-                                                              : refusal_path(decision);
+  planner.plan.name = decision.outcome == Outcome::pass ? String(name)
+                      : decision.outcome == Outcome::redirect
+                          ? decision.answer
+                          : refusal_path(decision, engine.process.environment);
   planner.note(edge, false);
   planner.resolve_from(planner.first_new);
   for (size_t i = planner.first_new, end = planner.simulation.loaded.size();
@@ -111,8 +102,9 @@ Vector<WrongLibrary> wrongly_loaded(Engine& engine, const Objects& loaded) {
     Text name = base_name(object.path);
     auto needer =
         std::ranges::find_if(loaded, [&](const Object& other) { return other.elf.needs(name); });
-    Decision decision = decide_at(
-        engine, {name, needer != loaded.end() ? *needer : loaded.front(), before}, Depth::whole);
+    Decision decision =
+        decide_at(engine, {name, needer != loaded.end() ? *needer : loaded.front(), before},
+                  Depth::with_family);
     const Candidate* chosen = decision.chosen();
     if (chosen != nullptr && chosen->id != Disk::identify(object.path))
       wrong.push_back({object.path, chosen->path});

@@ -5,6 +5,9 @@
 #include "cli/doctor/report.h"
 #include "policy/base/paths.h"
 #include "policy/machine/packages.h"
+#include "policy/vendors/cuda.h"
+#include "policy/vendors/release.h"
+#include "policy/words/messages.h"
 
 namespace gpuaudit {
 
@@ -24,6 +27,7 @@ struct Package {
 };
 
 Vector<Package> scan_packages(Subject& subject, Progress& progress, Report& report);
+// Whether it belongs to a family, the user's own included.
 bool is_gpu_library(const Engine& engine, Text name);
 
 // ---- inventory.cpp

@@ -2,8 +2,8 @@
 #include "policy/vendors/driver.h"
 
 #include "cli/doctor/checks.h"
+#include "policy/decide/vendor_checks.h"
 #include "policy/launch/launch.h"
-#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {
@@ -30,8 +30,8 @@ struct DriverCheck {
   Decision decide_for(Text name) {
     Simulation simulation = subject.start(true);
     size_t opener = subject.add_opener(simulation);
-    return decide_at(engine, {name, simulation.loaded[opener], simulation.loaded}, Depth::whole,
-                     Detail::everything);
+    return decide_at(engine, {name, simulation.loaded[opener], simulation.loaded},
+                     Depth::with_family, Detail::all_copies);
   }
 
   // Returns whether it found something.
@@ -50,7 +50,8 @@ struct DriverCheck {
     if (unaided == decision.candidates.end()) {
       if (chosen == nullptr && decision.name != kDriverName) return false;
       for (const Candidate& other : decision.candidates) {
-        if (chosen == nullptr) right += concat(" ", other.path, ": ", other.reason, ".");
+        if (chosen == nullptr)
+          right += concat(" ", other.path, ": ", reason_text(other.reason), ".");
       }
       report.add({"driver-not-found", severity, concat("ld.so does not find ", decision.name),
                   right, chosen != nullptr, fix});
@@ -60,12 +61,13 @@ struct DriverCheck {
         unaided->standing != Standing::unfit)
       return false;
     Text id = kind_of_wrong_driver(engine, decision.name, subject.disk.map(unaided->path));
-    report.add({id, severity, concat("ld.so takes the wrong ", decision.name),
-                concat("Through ", decision.unaided_through, " it finds ", unaided->path, ": ",
-                       unaided->standing == Standing::unfit ? unaided->reason.view()
-                                                            : "not the driver for this machine",
-                       ". ", right),
-                chosen != nullptr, fix});
+    report.add(
+        {id, severity, concat("ld.so takes the wrong ", decision.name),
+         concat("Through ", route_name(decision.unaided_through), " it finds ", unaided->path, ": ",
+                unaided->standing == Standing::unfit ? reason_text(unaided->reason)
+                                                     : String("not the driver for this machine"),
+                ". ", right),
+         chosen != nullptr, fix});
     return true;
   }
 
@@ -111,13 +113,13 @@ void check_loaded_drivers(Subject& subject, Text who, const Vector<String>& path
     if ((name != kDriverName && name != kNvmlName) || !file.elf().is_shared_object()) continue;
     // By its path, so that it is judged as ld.so's own choice, which it may have been.
     Objects loaded{subject.disk.map(subject.process.executable).object};
-    Lookup lookup(engine, {path, loaded[0], loaded}, Depth::shallow);
-    lookup.wanted.version = {};
-    String reason = check_driver(lookup, {&file});
-    if (reason.empty()) continue;
+    Lookup by_path(engine, {path, loaded[0], loaded}, Depth::file_only);
+    Reason reason = check_stub(by_path, {&file});
+    if (!reason) reason = check_driver(by_path.for_version({}), {&file});
+    if (!reason) continue;
     report.add({kind_of_wrong_driver(engine, name, file), driver_severity(engine),
                 concat("The wrong ", name, " was loaded"),
-                concat(path, ": ", reason, ". Seen in ", who, "."), false,
+                concat(path, ": ", reason_text(reason), ". Seen in ", who, "."), false,
                 concat("gpuaudit explain ", name)});
   }
 }

@@ -1,7 +1,6 @@
 // Imports each package that uses a GPU, in simulation, with the policy and without. What goes wrong
 // only without it is what gpuaudit mends.
 #include "cli/doctor/trial.h"
-#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {
@@ -26,11 +25,12 @@ void compare_answers(Engine& engine, const Trial& unaided, const Trial& aided, R
     const Trial::Answer& theirs = found->second;
     Rule rule = engine.rule_for(name, {});
     const MappedFile &right = engine.disk.map(ours.path), &wrong = engine.disk.map(theirs.path);
-    if (right.id == wrong.id || rule.group == "driver") continue;
+    if (right.id == wrong.id || rule.flag(Key::part_of_driver)) continue;
     const Release &wanted = release_of(engine, rule, right), &got = release_of(engine, rule, wrong);
-    String copies = concat("ld.so takes ", copy_text(engine, theirs.path),
-                           theirs.through.empty() ? "" : ", through ", theirs.through,
-                           ". gpuaudit takes ", copy_text(engine, ours.path), ".");
+    String copies =
+        concat("ld.so takes ", copy_text(engine, theirs.path),
+               theirs.through == Route::none ? "" : ", through ", route_name(theirs.through),
+               ". gpuaudit takes ", copy_text(engine, ours.path), ".");
     if (rule.word(Key::binding) == "apart") {
       report.add({"shadowed-family", Severity::problem,
                   concat("The bundled ", name, " cannot reach the GPU on this platform"), copies,
@@ -70,7 +70,7 @@ void check_graph(Subject& subject, const Vector<Package>& packages, Progress& pr
   SymbolTables symbols;
   bool any_user = std::ranges::any_of(
       packages, [](const Package& package) { return !package.is_wheel && !package.users.empty(); });
-  Vector<const Package*> rocm;
+  Vector<const Package*> together;
   for (const Package& package : packages) {
     // On their own, wheels are tried as a framework would load them: by path.
     if (package.is_wheel ? any_user : package.users.empty()) continue;
@@ -84,17 +84,17 @@ void check_graph(Subject& subject, const Vector<Package>& packages, Progress& pr
     compare_findings(subject.engine, unaided, aided, report);
     compare_answers(subject.engine, unaided, aided, report);
     if (std::ranges::any_of(aided.answers, [&](const auto& answer) {
-          return family_of(subject.engine.policy, answer.first) == "rocm";
+          return subject.engine.rule_for(answer.first, {}).flag(Key::one_major);
         })) {
-      rocm.insert(package.gpu_libraries.empty() ? rocm.end() : rocm.begin(), &package);
+      together.insert(package.gpu_libraries.empty() ? together.end() : together.begin(), &package);
     }
   }
-  if (rocm.size() < 2) return;
+  if (together.size() < 2) return;
 
   // ROCm's releases cannot share a process, so its users are also tried together, bundles first.
   Trial aided(subject, packages, symbols, true), unaided(subject, packages, symbols, false);
   for (Trial* trial : {&aided, &unaided}) {
-    for (const Package* package : rocm) trial->import(*package);
+    for (const Package* package : together) trial->import(*package);
     trial->finish();
   }
   compare_findings(subject.engine, unaided, aided, report);

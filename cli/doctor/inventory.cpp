@@ -1,8 +1,6 @@
 // What is installed.
 #include "cli/doctor/checks.h"
 #include "policy/launch/launch.h"
-#include "policy/machine/evidence.h"
-#include "policy/machine/toolkit.h"
 #include "policy/vendors/driver.h"
 #include "policy/vendors/rocm.h"
 
@@ -26,9 +24,8 @@ void list_gpus(Engine& engine, Report& report) {
     report.inventory.push_back({"kernel module", "nvidia", kernel_driver(engine)});
 }
 
-void list_toolkits(Engine& engine, Text family, Report& report) {
+void list_toolkits(Engine& engine, const Rule& rule, Report& report) {
   Disk& disk = engine.disk;
-  Rule rule = family_rule(engine.policy, family);
   Vector<FileId> seen;
   for (const String& pattern : rule.paths(Key::roots, engine.process.environment)) {
     for (const String& root : disk.expand(disk.tidy(pattern))) {
@@ -36,13 +33,14 @@ void list_toolkits(Engine& engine, Text family, Report& report) {
       const Directory& listing = disk.list(lib);
       if (!listing.exists || has(seen, listing.id)) continue;
       seen.push_back(listing.id);
-      String version = cuda_toolkit_release(engine, rule, lib).text();
-      if (rule.group == "rocm") {
-        std::span hip = listing.starting_with("libamdhip64.so");
-        version = hip.empty() ? String() : version_of(engine, under(lib, hip[0].name));
+      String version;
+      if (rule.has_check(Check::cuda_major)) {
+        version = cuda_toolkit_release(engine, rule, lib).text();
+      } else if (std::span runtime = listing.starting_with(rule.word(Key::runtime, "/"));
+                 !runtime.empty()) {
+        version = version_of(engine, under(lib, runtime[0].name));
       }
-      report.inventory.push_back(
-          {"toolkit", rule.group == "rocm" ? "ROCm" : "CUDA", version, root});
+      report.inventory.push_back({"toolkit", rule.word(Key::title, rule.group), version, root});
     }
   }
 }
@@ -80,8 +78,11 @@ void list_machine(Subject& subject, Report& report) {
          name.version.count > 1 ? String(name.suffix) : version_of(engine, driver),
          driver});
   }
-  list_toolkits(engine, "cudart", report);
-  list_toolkits(engine, "rocm", report);
+  Vector<Text> groups;
+  for (const Section& section : engine.policy.sections) {
+    if (section.flag(Key::is_group)) add_once(groups, section.name.view());
+  }
+  for (Text group : groups) list_toolkits(engine, family_rule(engine.policy, group), report);
 }
 
 void list_packages(Subject& subject, const Vector<Package>& packages, Report& report) {

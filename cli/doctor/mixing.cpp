@@ -1,8 +1,6 @@
 // Whether the libraries in one process come from one release of each family.
 #include "cli/doctor/checks.h"
 #include "policy/decide/family.h"
-#include "policy/decide/messages.h"
-#include "policy/machine/evidence.h"
 #include "policy/vendors/driver.h"
 
 namespace gpuaudit {
@@ -20,16 +18,8 @@ bool clash(Engine& engine, const Member& a, const Member& b) {
     return false;
   if (is_wsl(a.file->object.path) || is_wsl(b.file->object.path)) return false;
   if (LibraryName::parse(a.name).stem == LibraryName::parse(b.name).stem) return true;
-  if (a.rule.group.empty()) return false;
-  const Release &first = release_of(engine, a.rule, *a.file),
-                &second = release_of(engine, b.rule, *b.file);
-  if (is_newer(first, second) || is_newer(second, first)) return true;
-  // Where versions do not tell, a second copy of one of them beside the other does.
-  auto has_twin = [&](const Member& one, const Member& other) {
-    std::optional twin = Disk::identify(under(parent(other.file->object.path), one.name));
-    return twin && twin != one.file->id;
-  };
-  return !is_same_release(first, second) && (has_twin(a, b) || has_twin(b, a));
+  return is_another_release(engine, a.file->object, b.rule, *b.file) ||
+         is_another_release(engine, b.file->object, a.rule, *a.file);
 }
 
 Finding describe(Engine& engine, const Member& a, const Member& b) {
@@ -39,13 +29,14 @@ Finding describe(Engine& engine, const Member& a, const Member& b) {
   const Version &one = release_of(engine, a.rule, *a.file).version,
                 &other = release_of(engine, b.rule, *b.file).version;
   const Environment& environment = engine.process.environment;
-  if (a.rule.group == "rocm" && one.known() && other.known() && one.major() != other.major()) {
-    return {"two-rocm-majors",
-            Severity::problem,
-            "Two majors of ROCm are loaded together",
-            concat(cause, " Install builds for one release, or try everything on the newer one."),
-            false,
-            set_command(environment, "rocm", "cross-major", "yes")};
+  if (a.rule.flag(Key::one_major) && one.known() && other.known() && one.major() != other.major()) {
+    return {
+        "two-rocm-majors",
+        Severity::problem,
+        concat("Two majors of ", a.rule.word(Key::title, a.rule.family), " are loaded together"),
+        concat(cause, " Install builds for one release, or try everything on the newer one."),
+        false,
+        set_command(environment, {a.rule.family, Key::cross_major, "yes"})};
   }
   return {"split-family",
           Severity::problem,

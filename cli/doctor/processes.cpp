@@ -4,8 +4,6 @@
 
 #include "cli/doctor/checks.h"
 #include "policy/base/install.h"
-#include "policy/decide/messages.h"
-#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {

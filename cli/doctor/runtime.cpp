@@ -3,7 +3,6 @@
 #include "policy/base/install.h"
 #include "policy/decide/imports.h"
 #include "policy/decide/sources.h"
-#include "policy/machine/evidence.h"
 
 namespace gpuaudit {
 namespace {
@@ -15,11 +14,12 @@ void check_libstdcxx(Subject& subject, Report& report) {
   Engine& engine = subject.engine;
   Simulation simulation = subject.start(false);
   Object opener = simulation.loaded[subject.add_opener(simulation)];
-  Decision decision = decide_at(engine, {kLibstdcxx, opener, simulation.loaded}, Depth::whole);
+  Decision decision =
+      decide_at(engine, {kLibstdcxx, opener, simulation.loaded}, Depth::with_family);
   const Elf& old = subject.disk.map(decision.unaided).elf();
   if (!old.is_shared_object()) return;
   for (Text name : {"libamdhip64.so", "libhsa-runtime64.so"}) {
-    Lookup lookup(engine, {name, opener, simulation.loaded}, Depth::shallow);
+    Lookup lookup(engine, {name, opener, simulation.loaded}, Depth::file_only);
     any_copy(lookup, {Source::system, {}}, [&](const Copy& copy) {
       Text missing = missing_version(copy.elf(), kLibstdcxx, old);
       if (missing.empty()) return false;
@@ -39,21 +39,20 @@ void check_libstdcxx(Subject& subject, Report& report) {
 // Loaders got this entry point together with the cure, in backports too.
 void check_loader(Subject& subject, Report& report) {
   const MappedFile& program = subject.disk.map(subject.process.executable);
-  std::optional entry = program.elf().segment(PT_INTERP);
-  const MappedFile& loader =
-      subject.disk.map(entry ? string_at(program.bytes, entry->p_offset) : Text());
+  const MappedFile& loader = subject.disk.map(program.elf().interpreter());
   if (loader.elf().problem() != ElfProblem::none || loader.elf().definition("_dl_audit_preinit"))
     return;
-  bool has_company = lists_another_auditor(subject.process.environment.get("LD_AUDIT"));
-  report.add({"old-loader", has_company ? Severity::warning : Severity::note,
-              "This glibc slows programs down under any audit module",
-              concat(loader.object.path,
-                     " is from before 2.35, and then sends each call between libraries through its "
-                     "profiler. gpuaudit cures that where it is the only module in LD_AUDIT.",
-                     has_company ? " Here it is not; LD_BIND_NOW cures the programs whose symbols "
-                                   "all resolve."
-                                 : ""),
-              false, has_company ? "export LD_BIND_NOW=1" : ""});
+  bool has_other_auditor = lists_another_auditor(subject.process.environment.get("LD_AUDIT"));
+  report.add(
+      {"old-loader", has_other_auditor ? Severity::warning : Severity::note,
+       "This glibc slows programs down under any audit module",
+       concat(loader.object.path,
+              " is from before 2.35, and then sends each call between libraries through its "
+              "profiler. gpuaudit cures that where it is the only module in LD_AUDIT.",
+              has_other_auditor ? " Here it is not; LD_BIND_NOW cures the programs whose symbols "
+                                  "all resolve."
+                                : ""),
+       false, has_other_auditor ? "export LD_BIND_NOW=1" : ""});
 }
 
 }  // namespace

@@ -43,11 +43,11 @@ struct Scanner {
     const MappedFile& file = disk.map(path);
     bool is_gpu = is_gpu_library(engine, base_name(path));
     if (file.error == EACCES) return report_unreadable(path, error_text(file.error));
-    if (Text problem = file_problem(file); !problem.empty()) {
+    if (Reason problem = file_problem(file)) {
       // Packages ship linker scripts and other machines' libraries on purpose.
       if (!is_gpu && file.elf().problem() != ElfProblem::truncated) return;
       return report.add({"damaged-file", is_gpu ? Severity::problem : Severity::warning,
-                         concat(path, " is damaged: ", problem),
+                         concat(path, " is damaged: ", reason_text(problem)),
                          "Reinstall the package that it belongs to. A full disk or an interrupted "
                          "install leaves such files.",
                          false,
@@ -90,7 +90,7 @@ struct Scanner {
 }  // namespace
 
 bool is_gpu_library(const Engine& engine, Text name) {
-  return !family_of(engine.policy, name).empty() && !engine.rule_for(name, {}).group.empty();
+  return !family_of(engine.policy, name).empty();
 }
 
 Vector<Package> scan_packages(Subject& subject, Progress& progress, Report& report) {

@@ -1,10 +1,8 @@
 #include "cli/doctor/trial.h"
 
-#include "policy/decide/family.h"
 #include "policy/decide/imports.h"
-#include "policy/decide/messages.h"
-#include "policy/files/ld_cache.h"
-#include "policy/machine/evidence.h"
+#include "policy/decide/parts.h"
+#include "policy/decide/warnings.h"
 
 namespace gpuaudit {
 namespace {
@@ -31,26 +29,24 @@ void Trial::add(Finding finding) {
 void Trial::note_missing(const Edge& edge) {
   Engine& engine = subject_.engine;
   const Object& importer = simulation_.loaded[edge.importer];
-  Lookup lookup(engine, {edge.name, importer, simulation_.loaded}, Depth::whole);
+  Lookup lookup(engine, {edge.name, importer, simulation_.loaded}, Depth::with_family);
   const Rule& rule = lookup.rule;
   // The driver has findings of its own. Optional modules and plug-ins may well lack other
   // libraries.
   bool matters =
-      !rule.group.empty() || (entry_is_module_ && is_gpu_library(engine, own_name(importer)));
-  if (!edge.unaided.certain || rule.group == "driver" || !matters) return;
+      !rule.family.empty() || (entry_is_module_ && is_gpu_library(engine, own_name(importer)));
+  if (!edge.unaided.certain || rule.flag(Key::part_of_driver) || !matters) return;
   String cause = concat(importer.path, " needs it. ");
   if (edge.decision != nullptr && edge.decision->outcome == Outcome::refuse) {
-    cause += edge.decision->answer;
+    cause += warning_text(*edge.decision, engine.process.environment);
   } else if (edge.unaided.file != nullptr) {
     cause += concat("ld.so stops at ", edge.unaided.file->object.path, ", which cannot be loaded.");
   } else if (edge.decision != nullptr) {
-    cause += what_exists_instead(lookup);
+    cause += instead_text(missing_warning(lookup));
   }
   // A part that is named for an add-on, as CuPy's cudnn module is, is only for those who have it.
-  bool is_optional = rule.group == "cuda" && rule.last(Key::component) == nullptr &&
-                     (contains(folded(base_name(entry_)), rule.family) ||
-                      contains(folded(base_name(entry_)), "tensorrt"));
-  String install = install_command(lookup);
+  bool is_optional = matches_any(rule.list(Key::optional_for), folded(base_name(entry_)));
+  String install = install_command(requirement_for(lookup));
   add({"missing-library", is_optional ? Severity::note : Severity::problem,
        concat(edge.name, " is not found",
               is_optional ? ", so an optional part is unavailable" : ""),
@@ -76,8 +72,7 @@ void Trial::note(const Edge& edge) {
          concat(edge.decision->unaided,
                 " is on LD_LIBRARY_PATH and may be tuned for the network here; gpuaudit takes ",
                 provider.path, ". The command keeps the site's."),
-         false,
-         set_command(subject_.process.environment, edge.decision->family, "prefer", "loader")});
+         false, set_command(subject_.process.environment, edge.decision->warning.remedy)});
   }
   Text missing = missing_version(importer.elf, edge.name, provider.elf);
   if (missing.empty()) return;
@@ -134,30 +129,9 @@ void Trial::import_providers(Text path) {
 void Trial::open_parts(size_t library) {
   Engine& engine = subject_.engine;
   Object object = simulation_.loaded[library];
-  Rule rule = engine.rule_for(own_name(object), {});
-  if (rule.family.empty() || is_opened_by_its_family(rule, own_name(object))) return;
-  String stem = LibraryName::parse(own_name(object)).stem;
-  Vector<String> names, directories = default_directories(engine);
-  directories.insert(directories.begin(), parent(object.path));
-  for (const SearchEntry& entry : library_path(engine)) directories.push_back(entry.directory);
-  auto consider = [&](Text name, Text path) {
-    Rule theirs = engine.rule_for(name, {});
-    // NVRTC asks only for the builtins of its own minor; cuDNN asks for every part that it knows.
-    bool is_asked_for = !contains(name, "-builtins") || parent(path) == parent(object.path);
-    if (is_opened_by_its_family(theirs, name) && is_asked_for &&
-        go_together(rule, own_name(object), theirs, name) &&
-        engine.disk.map(path).elf().soname() == name) {
-      add_once(names, String(name));
-    }
-  };
-  for (const String& directory : directories) {
-    for (const Directory::Entry& entry : engine.disk.list(directory).starting_with(stem))
-      consider(entry.name, under(directory, entry.name));
-  }
-  for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), stem))
-    consider(entry.name, entry.path);
+  if (engine.rule_for(own_name(object), {}).flag(Key::part_of_driver)) return;
   entry_is_module_ = false;
-  for (const String& name : names) open(name, library);
+  for (const String& name : parts_of(engine, object)) open(name, library);
 }
 
 void Trial::import(const Package& package) {

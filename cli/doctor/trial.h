@@ -21,7 +21,7 @@ class Trial {
   // For each GPU library that was asked for: the file that it got, and by which route.
   struct Answer {
     String path;
-    Text through;
+    Route through;
   };
   Map<Answer> answers;
 

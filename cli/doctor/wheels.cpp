@@ -1,6 +1,6 @@
 // Findings on the vendors' wheels as pip left them.
 #include "cli/doctor/checks.h"
-#include "policy/machine/evidence.h"
+#include "policy/decide/parts.h"
 
 namespace gpuaudit {
 namespace {
@@ -34,7 +34,7 @@ void check_overwritten(Subject& subject, const Package& package, Text path, uint
   Vector<String> names;
   for (const Distribution& claim : claims) {
     names.push_back(shell_quoted(claim.name));
-    if (wanted_major != 0 && claim.cuda_major() == wanted_major) keep = claim;
+    if (wanted_major != 0 && claim.major_in_name() == wanted_major) keep = claim;
   }
   String pip = pip_command(subject);
   report.add({"overwritten-wheel", Severity::problem,
@@ -64,7 +64,8 @@ void check_unseen(Subject& subject, const Vector<Package>& packages, Report& rep
   for (const Package& package : packages) {
     for (const String& path : package.is_wheel ? package.gpu_libraries : Vector<String>()) {
       Text family = family_of(subject.engine.policy, base_name(path));
-      if (has(families, family) || contains(path, "-builtins") || contains(path, ".alt.") ||
+      if (has(families, family) || contains(path, ".alt.") ||
+          is_opened_by_its_family(subject.engine.rule_for(base_name(path), {}), base_name(path)) ||
           predict(subject.engine, base_name(path), simulation.loaded[opener], simulation.loaded)
                   .file != nullptr)
         continue;

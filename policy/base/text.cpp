@@ -64,16 +64,6 @@ Text after(Text text, Text separator) {
   return at == Text::npos ? Text() : text.substr(at + separator.size());
 }
 
-std::optional<uint32_t> leading_number(Text text) {
-  uint32_t number = 0;
-  size_t digits = 0;
-  for (; digits < text.size() && is_digit(text[digits]); digits++) {
-    if (digits == 9) return {};
-    number = number * 10 + (text[digits] - '0');
-  }
-  return digits > 0 ? std::optional(number) : std::nullopt;
-}
-
 String folded(Text text) {
   String result(text);
   for (char& letter : result) {

@@ -9,9 +9,11 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <boost/container/list.hpp>
 #include <boost/container/map.hpp>
 #include <boost/container/string.hpp>
 #include <boost/container/vector.hpp>
+#include <charconv>
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
@@ -131,8 +133,13 @@ Text trim(Text text);
 // Around the first `separator`. Without one, all of the text is before it.
 Text before(Text text, Text separator);
 Text after(Text text, Text separator);
-// The number that `text` starts with, of at most nine digits.
-std::optional<uint32_t> leading_number(Text text);
+// The number that `text` starts with, if it has one and that fits.
+template <typename Number = uint32_t>
+std::optional<Number> leading_number(Text text, int base = 10) {
+  Number number = 0;
+  bool is_read = std::from_chars(text.begin(), text.end(), number, base).ec == std::errc();
+  return is_read ? std::optional(number) : std::nullopt;
+}
 // Lower case, with `-` for `_`: the form in which keywords are compared.
 String folded(Text text);
 // `*` (which crosses slashes), `?` and `[a-z]`.

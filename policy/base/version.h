@@ -14,6 +14,8 @@ struct Version {
   // Reads as many fields as `text` starts with: "6.0.32831-577c12a" has three.
   static Version parse(Text text, char separator = '.');
 
+  static Version of_major(uint32_t major) { return {{major}, 1}; }
+
   bool known() const { return count > 0; }
   uint32_t major() const { return fields[0]; }
   Version first(size_t wanted) const;

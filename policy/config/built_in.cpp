@@ -1,75 +1,63 @@
 #include "policy/config/built_in.h"
 
-#include <array>
-
-#include "policy/base/host.h"
+#include "policy/config/built_in_tables.h"
 
 namespace gpuaudit {
+namespace tables {
 namespace {
 
-struct Part {
-  Text names, text;
-};
-
-constexpr Part kParts[] = {
 #include "default_conf.inc"
-};
 
-// The two letters after "lib" rule most names out, and no glob has a wildcard there.
-constexpr size_t hash_of(Text name) { return (name[3] & 31) * 32 + (name[4] & 31); }
+Text text_at(Range range) { return {kText + range.first, range.count}; }
 
-constexpr auto kHashesInUse = [] {
-  std::array<bool, 1024> in_use{};
-  for (const Part& part : kParts) {
-    for (size_t i = 0; i < part.names.size(); i++) {
-      if (i == 0 || part.names[i - 1] == ' ') in_use[hash_of(part.names.substr(i))] = true;
-    }
+template <typename Row>
+std::span<const Row> rows_at(const Row* table, Range range) {
+  return {table + range.first, range.count};
+}
+
+Section make_section(const SectionRow& row) {
+  Section section{text_at(row.name), row.is_glob, 0, {}};
+  section.settings.reserve(row.settings.count);
+  for (const SettingRow& setting : rows_at(kSettings, row.settings)) {
+    Vector<String> values;
+    values.reserve(setting.values.count);
+    for (Range value : rows_at(kValues, setting.values)) values.emplace_back(text_at(value));
+    section.settings.push_back({setting.key, 0, std::move(values), {kBuiltIn, "/"}});
   }
-  return in_use;
-}();
-
-// From `a, b, "c, d"`.
-void read_list(Text list, Vector<String>& values) {
-  constexpr Text kSeparator = ", ";
-  values.reserve(std::ranges::count(list, ',') + 1);
-  while (!list.empty()) {
-    size_t quote = list[0] == '"' ? 1 : 0;
-    size_t end = std::min(list.find(quote == 1 ? '"' : ',', 1), list.size());
-    values.emplace_back(list.substr(quote, end - quote));
-    list.remove_prefix(std::min(end + quote + kSeparator.size(), list.size()));
-  }
+  return section;
 }
 
 }  // namespace
+}  // namespace tables
 
-Text built_in_part_for(Text library) {
-  if (library.size() < 5 || !kHashesInUse[hash_of(library)]) return {};
-  for (const Part& part : kParts) {
-    for (Text glob : Split(part.names, " ")) {
-      if (matches_glob(glob, library)) return part.text;
-    }
-  }
-  return {};
+bool has_built_in_rule(Text library) {
+  using namespace tables;
+  size_t hash = hash_of(library);
+  if ((kHashesInUse[hash / 8] & 1 << hash % 8) == 0) return false;
+  return std::ranges::any_of(
+      kGlobs, [&](const GlobRow& row) { return matches_glob(text_at(row.glob), library); });
 }
 
-void read_built_in_part(Text part, Vector<Section>& sections) {
-  for (Text line : Split(part, "\n")) {
-    if (line.empty()) continue;
-    if (line[0] == '[') {
-      Text name = line.substr(1, line.size() - 2);
-      sections.push_back({name, contains(name, "."), 0, {}});
-      continue;
-    }
-    Text name = line.substr(0, line.find(' '));
-    std::optional key = key_named(name);
-    if (!key || sections.empty()) give_up("default.conf is not in its plain form");
-    Setting& setting = sections.back().settings.emplace_back(Setting{*key, 0, {}, {kBuiltIn, "/"}});
-    read_list(line.substr(name.size() + Text(" = ").size()), setting.values);
-  }
+Vector<Section> built_in_sections() {
+  Vector<Section> sections;
+  sections.reserve(std::size(tables::kSections));
+  for (const tables::SectionRow& row : tables::kSections)
+    sections.push_back(tables::make_section(row));
+  return sections;
 }
 
-void read_built_in_policy(Vector<Section>& sections) {
-  for (const Part& part : kParts) read_built_in_part(part.text, sections);
+Vector<Section> built_in_sections_for(Text library) {
+  using namespace tables;
+  bool is_wanted[std::size(kSections)] = {};
+  for (const GlobRow& row : kGlobs) {
+    if (!matches_glob(text_at(row.glob), library)) continue;
+    for (uint16_t index : rows_at(kSectionsOfGlobs, row.sections)) is_wanted[index] = true;
+  }
+  Vector<Section> sections;
+  for (size_t i = 0; i < std::size(kSections); i++) {
+    if (is_wanted[i]) sections.push_back(make_section(kSections[i]));
+  }
+  return sections;
 }
 
 }  // namespace gpuaudit

@@ -1,15 +1,15 @@
-// default.conf, as the build embeds it: in parts, with one plain line to a setting. Every Python
-// process may read some of it, so it skips the parser; a test shows that both read it alike.
+// The built-in policy, from the tables that the build makes of default.conf.
 #pragma once
 
 #include "policy/config/policy_file.h"
 
 namespace gpuaudit {
 
-// The text of the part that has rules for a library, or nothing. Allocates nothing.
-Text built_in_part_for(Text library);
+// Allocates nothing.
+bool has_built_in_rule(Text library);
 
-void read_built_in_part(Text part, Vector<Section>& sections);
-void read_built_in_policy(Vector<Section>& sections);
+Vector<Section> built_in_sections();
+// Only those that this library's own rule is merged from.
+Vector<Section> built_in_sections_for(Text library);
 
 }  // namespace gpuaudit

@@ -16,6 +16,8 @@ enum class Kind : uint8_t {
   words,
   libraries,
   methods,
+  checks,
+  group,
   pairs,
 };
 
@@ -37,13 +39,25 @@ constexpr KeyInfo kKeys[] = {
     {"cross-major", Kind::boolean},
     {"on-conflict", Kind::choice, "warn refuse"},
     {"compat", Kind::choice, "auto yes no"},
-    {"group", Kind::choice, "cuda rocm driver"},
+    {"group", Kind::group},
+    {"is-group", Kind::boolean},
+    {"title", Kind::word},
+    {"takes-preference", Kind::boolean},
+    {"checks", Kind::checks},
+    {"part-of-driver", Kind::boolean},
     {"binding", Kind::choice, "whole major none apart"},
     {"bound-by", Kind::libraries},
+    {"opened-by-family", Kind::libraries},
+    {"shared-version", Kind::boolean},
+    {"one-major", Kind::boolean},
+    {"optional-for", Kind::words},
+    {"runtime", Kind::word},
     {"wheels", Kind::words},
     {"package", Kind::words},
+    {"pin-major", Kind::boolean},
     {"component", Kind::word},
     {"roots", Kind::paths},
+    {"root-name", Kind::word},
     {"root-directories", Kind::words},
     {"root-markers", Kind::words},
     {"directories", Kind::paths},
@@ -51,8 +65,10 @@ constexpr KeyInfo kKeys[] = {
     {"cuda-majors", Kind::pairs},
     {"cuda-string", Kind::word},
     {"data", Kind::words},
+    {"load-by-real-path", Kind::boolean},
     {"site-tuned", Kind::boolean},
     {"stub-without", Kind::words},
+    {"stub-directory", Kind::word},
     {"compat-directories", Kind::paths},
     {"compat-gpus", Kind::words},
     {"no-compat-gpus", Kind::words},
@@ -66,6 +82,8 @@ constexpr char kSources[][13] = {"pypi",         "bundled", "conda",  "system",
                                  "newer-system", "newest",  "loader", "directory",
                                  "compat",       "use",     "family"};
 constexpr auto kSourceKeywords = static_cast<size_t>(Source::directory);
+
+constexpr Text kChecks = "cuda-major driver-knows-release kernel-module";
 
 const KeyInfo& info(Key key) { return kKeys[static_cast<size_t>(key)]; }
 
@@ -121,6 +139,12 @@ String check_pair(Key key, String& value) {
 
 }  // namespace
 
+Text check_name(Check check) {
+  Split name(kChecks, " ");
+  for (int i = 0; i < static_cast<int>(check); i++) ++name;
+  return *name;
+}
+
 Text source_name(Source source) { return kSources[static_cast<size_t>(source)]; }
 
 Source source_named(Text word) {
@@ -141,7 +165,8 @@ Text key_name(Key key) { return key == Key::prefer_first ? "prefer" : info(key).
 
 bool takes_list(Key key) {
   Kind kind = info(key).kind;
-  return kind != Kind::path && kind != Kind::boolean && kind != Kind::choice && kind != Kind::word;
+  return kind != Kind::path && kind != Kind::boolean && kind != Kind::choice &&
+         kind != Kind::word && kind != Kind::group;
 }
 
 bool is_path(Key key, Text value) {
@@ -188,6 +213,8 @@ String check_value(Key key, String& value) {
     case Kind::boolean: return check_word("value", value, "yes no");
     case Kind::choice: return check_word("value", value, info(key).choices);
     case Kind::methods: return check_method(value);
+    case Kind::checks: return check_word("check", value, kChecks);
+    case Kind::group: value = folded(value); return {};
     case Kind::pairs: return check_pair(key, value);
     case Kind::libraries:
       if (value.view().find_first_of("/ \t") == Text::npos) return {};

@@ -18,12 +18,24 @@ enum class Key : uint8_t {
   on_conflict,
   compat,
   group,
+  is_group,
+  title,
+  takes_preference,
+  checks,
+  part_of_driver,
   binding,
   bound_by,
+  opened_by_family,
+  shared_version,
+  one_major,
+  optional_for,
+  runtime,
   wheels,
   package,
+  pin_major,
   component,
   roots,
+  root_name,
   root_directories,
   root_markers,
   directories,
@@ -31,8 +43,10 @@ enum class Key : uint8_t {
   cuda_majors,
   cuda_string,
   data,
+  load_by_real_path,
   site_tuned,
   stub_without,
+  stub_directory,
   compat_directories,
   compat_gpus,
   no_compat_gpus,
@@ -57,6 +71,11 @@ enum class Source : uint8_t {
   family,
 };
 
+// The values of `checks`, each of which names code under policy/vendors/. In the order of their
+// names in keys.cpp.
+enum class Check : uint8_t { cuda_major, driver_knows_release, kernel_module };
+
+Text check_name(Check check);
 Text source_name(Source source);
 // Whatever is no keyword is a directory.
 Source source_named(Text word);

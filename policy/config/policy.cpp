@@ -32,18 +32,14 @@ Policy::Policy(Loading loading) {
 
 Policy::~Policy() = default;
 
-void Policy::load_part_for(Text library) {
-  Text part = is_whole_ ? Text() : built_in_part_for(library);
-  if (part.empty() || part.data() == loaded_part_.data()) return;
-  loaded_part_ = part;
-  sections.clear();
-  read_built_in_part(part, sections);
+void Policy::load_rule_of(Text library) {
+  if (is_whole_ || loaded_for_.view() == library || !has_built_in_rule(library)) return;
+  loaded_for_ = library;
+  sections = built_in_sections_for(library);
 }
 
 void Policy::load_all() {
-  if (std::exchange(is_whole_, true)) return;
-  sections.clear();
-  read_built_in_policy(sections);
+  if (!std::exchange(is_whole_, true)) sections = built_in_sections();
 }
 
 Layer Policy::keep(Text name, Text directory) {
@@ -113,7 +109,7 @@ void Policy::add_variables(Disk& disk, const Process& process) {
   for (const String& path : named_files(process)) add_file(disk, path);
   if (Text list = process.environment.get("GPUAUDIT_PREFER"); !list.empty()) {
     load_all();
-    add(parse_preference(list, keep("GPUAUDIT_PREFER", process.working_directory)));
+    add(parse_preference(list, keep("GPUAUDIT_PREFER", process.working_directory), sections));
   }
   if (Text list = process.environment.get("GPUAUDIT_SET"); !list.empty()) {
     load_all();

@@ -1,8 +1,6 @@
 // The layers of policy in effect for a process, and the GPUAUDIT_* variables beside them.
 #pragma once
 
-#include <boost/container/list.hpp>
-
 #include "policy/base/process.h"
 #include "policy/config/policy_file.h"
 #include "policy/files/disk.h"
@@ -42,7 +40,7 @@ class Policy {
   void add_text(Text text, Text name, Text directory);
 
   // These two leave no earlier Rule valid. The first is enough to find that library's own rule.
-  void load_part_for(Text library);
+  void load_rule_of(Text library);
   void load_all();
   bool is_whole() const { return is_whole_; }
 
@@ -58,7 +56,7 @@ class Policy {
   Layer keep(Text name, Text directory);
 
   bool is_whole_ = false;
-  Text loaded_part_;
+  String loaded_for_;
   boost::container::list<String> kept_;  // what the settings' layers point into
 };
 

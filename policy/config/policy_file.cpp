@@ -11,12 +11,6 @@ String place(const Layer& layer, uint32_t line) {
   return format(FMT_COMPILE("{}:{}"), layer.name, line);
 }
 
-bool defines_family(const Section& section) {
-  return !section.is_glob && std::ranges::any_of(section.settings, [](const Setting& setting) {
-    return setting.key == Key::libraries;
-  });
-}
-
 // Builds up a layer. Each step returns false once there is an error.
 class Parser {
  public:
@@ -54,28 +48,43 @@ class Parser {
                        nothing_more);
   }
 
+  // A layer may name a group or a family that it defines further down, so this is checked last.
   ParsedLayer finish(const Vector<Section>& known) {
-    Map<bool> families;
-    families["cuda"] = true;
+    Vector<Text> groups;
+    Map<bool> defined;
     for (const Vector<Section>* sections : {&known, &std::as_const(result_.sections)}) {
       for (const Section& section : *sections) {
-        if (defines_family(section)) families[section.name] = true;
+        if (section.flag(Key::is_group)) add_once(groups, section.name.view());
+        if (section.flag(Key::is_group) || section.defines_family()) defined[section.name] = true;
       }
     }
     for (const Section& section : result_.sections) {
-      if (section.is_glob || families.contains(section.name)) continue;
-      Vector<Text> names;
-      for (const auto& family : families) names.push_back(family.first);
-      line_ = section.line;
-      String error = unknown_word("group or family", section.name, {names.data(), names.size()});
-      fail(error.view().ends_with('?') ? error
-                                       : concat(error, "; a new family needs \"libraries\""));
-      break;
+      if (!check_name_of(section, defined) || !check_group_of(section, groups)) break;
     }
     return std::move(result_);
   }
 
  private:
+  bool check_name_of(const Section& section, const Map<bool>& defined) {
+    if (section.is_glob || defined.contains(section.name)) return true;
+    Vector<Text> names;
+    for (const auto& entry : defined) names.push_back(entry.first);
+    std::span<const Text> known(names.data(), names.size());
+    line_ = section.line;
+    bool is_typo = !nearest_word(section.name, known).empty();
+    return fail(concat(unknown_word("group or family", section.name, known),
+                       is_typo ? "" : "; a new family needs \"libraries\""));
+  }
+
+  bool check_group_of(const Section& section, const Vector<Text>& groups) {
+    for (const Setting& setting : section.settings) {
+      if (setting.key != Key::group || has(groups, setting.value())) continue;
+      line_ = setting.line;
+      return fail(unknown_word("group", setting.value(), {groups.data(), groups.size()}));
+    }
+    return true;
+  }
+
   static bool is_comment(Text line) { return line.starts_with('#') || line.starts_with(';'); }
 
   static Text take_line(Text& text) {
@@ -127,7 +136,7 @@ class Parser {
   bool add_setting(Section& section, Text name, Text value, Text& following) {
     std::optional<Key> key = key_named(folded(trim(name)));
     if (!key) return fail(unknown_key(trim(name)));
-    if (section.is_glob && (key == Key::libraries || key == Key::group)) {
+    if (section.is_glob && (key == Key::libraries || key == Key::group || key == Key::is_group)) {
       return fail(concat("\"", key_name(*key), "\" belongs in a family's section, such as [mpi]"));
     }
     Setting setting{*key, line_, {}, layer_};
@@ -153,6 +162,11 @@ class Parser {
 }  // namespace
 
 String Setting::origin() const { return place(layer, line); }
+
+const Setting* Section::last(Key key) const {
+  auto found = std::ranges::find(settings.rbegin(), settings.rend(), key, &Setting::key);
+  return found != settings.rend() ? &*found : nullptr;
+}
 
 ParsedLayer parse_policy(Text text, const Layer& layer, const Vector<Section>& known) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
@@ -180,12 +194,21 @@ ParsedLayer parse_settings(Text text, const Layer& layer, const Vector<Section>&
   return parser.finish(known);
 }
 
-ParsedLayer parse_preference(Text text, const Layer& layer) {
+ParsedLayer parse_preference(Text text, const Layer& layer, const Vector<Section>& known) {
   Setting setting{Key::prefer_first, 0, {}, layer};
   String error = read_values(setting.key, text, setting.values).error;
   if (!error.empty()) return {{}, concat(layer.name, ": ", error)};
   if (setting.values.empty()) return {};
-  return {{{"cuda", false, 0, {setting}}, {"rocm", false, 0, {setting}}}, {}};
+  Map<bool> takes_it;
+  for (const Section& section : known) {
+    if (!section.is_glob && section.last(Key::takes_preference) != nullptr)
+      takes_it[section.name] = section.flag(Key::takes_preference);
+  }
+  ParsedLayer parsed;
+  for (const auto& [name, takes] : takes_it) {
+    if (takes) parsed.sections.push_back({name, false, 0, {setting}});
+  }
+  return parsed;
 }
 
 }  // namespace gpuaudit

@@ -30,6 +30,11 @@ struct Section {
   bool is_glob = false;
   uint32_t line = 0;
   Vector<Setting> settings;
+
+  // Null if it has no such setting.
+  const Setting* last(Key key) const;
+  bool flag(Key key) const { return last(key) != nullptr && last(key)->value() == "yes"; }
+  bool defines_family() const { return !is_glob && last(Key::libraries) != nullptr; }
 };
 
 // Either sections or one error, never some of each.
@@ -38,11 +43,11 @@ struct ParsedLayer {
   String error;
 };
 
-// `known` has the layers below, whose families this one may name.
+// `known` has the layers below, whose groups and families this one may name.
 ParsedLayer parse_policy(Text text, const Layer& layer, const Vector<Section>& known);
 // GPUAUDIT_SET: SECTION.KEY=VALUE;...
 ParsedLayer parse_settings(Text text, const Layer& layer, const Vector<Section>& known);
-// GPUAUDIT_PREFER: a list of sources.
-ParsedLayer parse_preference(Text text, const Layer& layer);
+// GPUAUDIT_PREFER: a list of sources, for the sections of `known` that have `takes-preference`.
+ParsedLayer parse_preference(Text text, const Layer& layer, const Vector<Section>& known);
 
 }  // namespace gpuaudit

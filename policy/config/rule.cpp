@@ -22,12 +22,11 @@ bool names(const Section& section, Text library) {
 bool is_exempt(Text library) { return is_glibc_library(library) || is_hashed_name(library); }
 
 Text group_of(const Policy& policy, Text family) {
-  Text group = family == "cuda" || family == "rocm" || family == "driver" ? family : Text();
+  Text group;
   for (const Section& section : policy.sections) {
     if (section.name.view() != family) continue;
-    for (const Setting& setting : section.settings) {
-      if (setting.key == Key::group) group = setting.value();
-    }
+    if (group.empty() && section.flag(Key::is_group)) group = section.name;
+    if (const Setting* setting = section.last(Key::group)) group = setting->value();
   }
   return group;
 }
@@ -51,10 +50,7 @@ bool satisfies(const Setting& limit, const Circumstances& circumstances) {
 
 bool applies(const Section& section, const Circumstances& circumstances) {
   for (Key key : {Key::needed_by, Key::program, Key::if_exists}) {
-    const Setting* limit = nullptr;
-    for (const Setting& setting : section.settings) {
-      if (setting.key == key) limit = &setting;
-    }
+    const Setting* limit = section.last(key);
     if (limit != nullptr && !satisfies(*limit, circumstances)) return false;
   }
   return true;
@@ -89,14 +85,8 @@ bool matches_any(std::span<const String> globs, Text text) {
   return std::ranges::any_of(globs, [&](const String& glob) { return matches_glob(glob, text); });
 }
 
-bool is_locked(const Section& section) {
-  return std::ranges::any_of(section.settings, [](const Setting& setting) {
-    return setting.key == Key::locked && setting.value() == "yes";
-  });
-}
-
 bool may_have_rule(const Policy& policy, Text library) {
-  if (!policy.is_whole()) return !built_in_part_for(library).empty() && !is_exempt(library);
+  if (!policy.is_whole()) return has_built_in_rule(library) && !is_exempt(library);
   return std::ranges::any_of(policy.sections,
                              [&](const Section& section) { return names(section, library); }) &&
          !is_exempt(library);
@@ -114,7 +104,7 @@ Text family_of(const Policy& policy, Text library) {
 Vector<Text> family_names(const Policy& policy) {
   Vector<Text> families;
   for (const Section& section : policy.sections) {
-    if (!section.is_glob && section.name != "cuda") add_once(families, section.name.view());
+    if (section.defines_family()) add_once(families, section.name.view());
   }
   return families;
 }
@@ -166,6 +156,8 @@ Text Rule::word(Key key, Text otherwise) const {
   const Setting* setting = last(key);
   return setting != nullptr ? setting->value() : otherwise;
 }
+
+bool Rule::has_check(Check check) const { return has(list(Key::checks), check_name(check)); }
 
 std::span<const String> Rule::list(Key key) const {
   const Setting* setting = last(key);

@@ -27,6 +27,7 @@ class Rule {
   const Setting* last(Key key) const;
   Text word(Key key, Text otherwise = {}) const;
   bool flag(Key key) const { return word(key) == "yes"; }
+  bool has_check(Check check) const;
   // The values of the last setting of a key, and those of all of them.
   std::span<const String> list(Key key) const;
   Vector<Text> all(Key key) const;
@@ -52,7 +53,7 @@ Text family_of(const Policy& policy, Text library);
 Vector<Text> family_names(const Policy& policy);
 
 // Whether `gpuaudit lock` wrote it.
-bool is_locked(const Section& section);
+inline bool is_locked(const Section& section) { return section.flag(Key::locked); }
 bool matches_any(std::span<const String> globs, Text text);
 
 }  // namespace gpuaudit

@@ -10,20 +10,18 @@ class Choice {
   struct Verdict {
     Copy copy;
     Standing standing;
-    String reason;
+    Reason reason;
   };
 
-  explicit Choice(Lookup& lookup);
+  explicit Choice(const Lookup& lookup);
   ~Choice();
 
-  // Gives an unversioned request the major that it means. False if it could mean several.
-  bool settle_major();
   void by_preference();
   // For a family that is bound. Returns a copy that only another release has, if that is the case.
   std::optional<Copy> by_family();
   // Adds a verdict for each copy that the choice did not have to look at.
   void list_the_rest();
-  void record(const Copy& copy, Standing standing, Text reason);
+  void record(const Copy& copy, Standing standing, const Reason& reason);
 
   std::optional<Copy> winner;
   Vector<Verdict> verdicts;
@@ -31,15 +29,17 @@ class Choice {
   bool left_to_loader = false;
 
  private:
-  bool consider(const Copy& copy);
+  bool consider(const Lookup& lookup, const Copy& copy);
+  bool consider(const Copy& copy) { return consider(lookup_, copy); }
   bool consider_upgrade(const Preference& next);
   bool consider_newest();
   bool consider_loaded();
   Vector<Copy> newest_first(Source source);
   Verdict* verdict_on(const Copy& copy);
+  Reason why_passed_over(const Copy& copy) const;
   bool has_source(Source source) const;
 
-  Lookup& lookup_;
+  const Lookup& lookup_;
   Vector<Preference> preferences_;
 };
 

@@ -6,8 +6,9 @@
 #include "policy/decide/family.h"
 #include "policy/decide/fitness.h"
 #include "policy/decide/imports.h"
-#include "policy/decide/messages.h"
-#include "policy/machine/evidence.h"
+#include "policy/decide/unversioned.h"
+#include "policy/decide/vendor_checks.h"
+#include "policy/decide/warnings.h"
 #include "policy/machine/packages.h"
 #include "policy/vendors/driver.h"
 
@@ -25,13 +26,13 @@ bool is_preload(const Lookup& lookup) {
 }
 
 // A path into a package is how frameworks preload. Any other was chosen by somebody, or is a probe.
-bool is_deliberate_path(Lookup& lookup) {
+bool is_deliberate_path(const Lookup& lookup) {
   if (lookup.name == lookup.request.name) return false;
   if (lookup.path.empty()) return true;
   if (!package_root(lookup.engine, lookup.home).empty()) return false;
   Copy copy{lookup.unaided().file};
   return copy.file == nullptr ||
-         (check_file(lookup, copy).empty() && check_driver(lookup, copy).empty());
+         !(check_file(lookup, copy) || check_stub(lookup, copy) || check_driver(lookup, copy));
 }
 
 bool is_loaded(const Lookup& lookup, const MappedFile& file) {
@@ -41,12 +42,12 @@ bool is_loaded(const Lookup& lookup, const MappedFile& file) {
   });
 }
 
-void refuse(Decision& decision, Text text) {
+void refuse(Decision& decision, const Warning& cause) {
   decision.outcome = Outcome::refuse;
-  decision.answer = text;
+  decision.warning = cause;
 }
 
-void redirect(Lookup& lookup, const MappedFile& file, Text path, Decision& decision) {
+void redirect(const Lookup& lookup, const MappedFile& file, Text path, Decision& decision) {
   decision.answer_is_loaded = is_loaded(lookup, file);
   // A DT_NEEDED path gets no later stage at which a loaded file could safely be named.
   if (decision.answer_is_loaded && lookup.is_needed && !lookup.path.empty()) return;
@@ -54,97 +55,109 @@ void redirect(Lookup& lookup, const MappedFile& file, Text path, Decision& decis
   decision.answer = path;
 }
 
-void use_file(Lookup& lookup, Choice& choice, Decision& decision) {
-  Engine& engine = lookup.engine;
+void use_file(const Lookup& lookup, Choice& choice, Decision& decision) {
   const Setting& use = *lookup.rule.action;
-  String path = expand_path(use.value(), use.layer.directory, engine.process.environment);
-  Copy copy{&engine.disk.map(path), Source::use};
-  String reason = path.empty() ? String("a variable in it is not set") : check_file(lookup, copy);
-  if (Text missing = missing_version(lookup.request.requester.elf, lookup.request.name, copy.elf());
-      reason.empty() && !missing.empty()) {
-    reason =
-        concat("lacks ", missing, ", which ", base_name(lookup.request.requester.path), " imports");
-  }
-  choice.record(copy, reason.empty() ? Standing::chosen : Standing::unfit, reason);
-  if (reason.empty()) return redirect(lookup, *copy.file, path, decision);
-  refuse(decision, unusable_message(lookup, path.empty() ? use.value() : path.view(), reason));
-  decision.warning = {Warning::policy, decision.answer, lookup.name};
+  const Object& requester = lookup.request.requester;
+  String path = expand_path(use.value(), use.layer.directory, lookup.engine.process.environment);
+  Copy copy{&lookup.engine.disk.map(path), Source::use};
+  Reason reason = path.empty() ? Reason{Reason::unset_variable} : check_file(lookup, copy);
+  Text missing = missing_version(requester.elf, lookup.request.name, copy.elf());
+  if (!reason && !missing.empty())
+    reason = {Reason::lacks_import, missing, base_name(requester.path)};
+  choice.record(copy, reason ? Standing::unfit : Standing::chosen, reason);
+  if (!reason) return redirect(lookup, *copy.file, path, decision);
+  refuse(decision, unusable_warning(lookup, path.empty() ? use.value() : path.view(), reason));
 }
 
-void take(Lookup& lookup, const Copy& copy, Decision& decision) {
+void take(const Lookup& lookup, const Copy& copy, Decision& decision) {
   Engine& engine = lookup.engine;
   if (copy.source == Source::loader) return;
   const Prediction& unaided = lookup.unaided();
   if (unaided.certain && is_same_file(copy.file, unaided.file)) {
     // Naming the file spares ld.so its search. ldd would print that differently.
-    bool worth_naming = lookup.path.empty() && unaided.through != "RPATH" &&
+    bool worth_naming = lookup.path.empty() && unaided.through != Route::rpath &&
                         !engine.process.environment.find("LD_TRACE_LOADED_OBJECTS") &&
                         is_wheel_directory(engine, lookup.rule, parent(unaided.file->object.path));
     if (worth_naming) redirect(lookup, *copy.file, unaided.file->object.path, decision);
     return;
   }
-  // ROCm's libraries look for their data beside the path that they were loaded by.
-  String real = lookup.rule.group == "rocm" ? engine.disk.follow(copy.path()) : String(copy.path());
+  String real = lookup.rule.flag(Key::load_by_real_path) ? engine.disk.follow(copy.path())
+                                                         : String(copy.path());
   redirect(lookup, *copy.file, parent(real) == parent(copy.path()) ? copy.path() : real.view(),
            decision);
-  if (lookup.rule.flag(Key::site_tuned) && unaided.through == kLibraryPath &&
-      lookup.rule.has_built_in_preference() && !lookup.bound_to &&
+  if (lookup.rule.flag(Key::site_tuned) && unaided.through == Route::library_path &&
+      lookup.rule.has_built_in_preference() && !lookup.terms.bound_to &&
       could_answer(lookup, {unaided.file}) &&
       package_root(engine, parent(unaided.file->object.path)).empty()) {
-    decision.warning = {Warning::overridden, overridden_message(lookup, copy), lookup.name};
+    decision.warning = overridden_warning(lookup, copy);
   }
 }
 
-void choose(Lookup& lookup, Choice& choice, Decision& decision) {
-  if (!choice.settle_major()) {
-    decision.remark = "the name has no version, and several majors are installed";
-    return;
-  }
-  lookup.any_major = lookup.rule.flag(Key::cross_major);
-  lookup.bound_to = find_binding(lookup);
+// Without a GPU, programs try their GPU parts and fall back, so a missing driver is no news.
+bool is_missed(const Lookup& lookup) {
+  return lookup.is_needed && lookup.unaided().certain && lookup.unaided().file == nullptr &&
+         (!lookup.rule.flag(Key::part_of_driver) || !kernel_driver(lookup.engine).empty());
+}
+
+void choose(const Lookup& lookup, Choice& choice, Decision& decision) {
   std::optional<Copy> stranger;
-  if (lookup.bound_to) {
-    decision.remark = concat("the family is bound by ", lookup.bound_to->path);
+  if (lookup.terms.bound_to) {
+    decision.remark = {.kind = Reason::family_is_bound, .who = lookup.terms.bound_to->path};
     stranger = choice.by_family();
   } else {
     choice.by_preference();
   }
   if (choice.winner) return take(lookup, *choice.winner, decision);
-  if (choice.left_to_loader) decision.remark = "only ld.so knows what its search will find";
-  if (lookup.depth != Depth::whole && !stranger) return;
+  if (choice.left_to_loader) decision.remark = {Reason::only_loader_knows};
   if (stranger) {
-    decision.warning = {Warning::conflict, conflict_message(lookup, *stranger), lookup.rule.family};
-    if (lookup.rule.word(Key::on_conflict) == "refuse") refuse(decision, decision.warning.text);
-  } else if (lookup.is_needed && lookup.unaided().certain && lookup.unaided().file == nullptr &&
-             // Without a GPU, programs try their GPU parts and fall back; that is no news.
-             (lookup.rule.group != "driver" || !kernel_driver(lookup.engine).empty())) {
-    decision.warning = {Warning::missing, missing_message(lookup), lookup.name};
+    decision.warning = conflict_warning(lookup, *stranger);
+    if (lookup.rule.word(Key::on_conflict) == "refuse") decision.outcome = Outcome::refuse;
+  } else if (lookup.depth == Depth::with_family && is_missed(lookup)) {
+    decision.warning = missing_warning(lookup);
   }
 }
 
 // A path that is taken as it is may still bring a second release.
-void warn_if_it_mixes(Lookup& lookup, Decision& decision) {
-  if (lookup.replaced() == nullptr || lookup.rule.group == "driver") return;
-  lookup.bound_to = find_binding(lookup);
-  if (Copy copy{lookup.replaced()}; is_from_another_release(lookup, copy)) {
-    decision.warning = {Warning::conflict, conflict_message(lookup, copy), lookup.rule.family};
-  }
+void warn_if_it_mixes(const Lookup& plain, Decision& decision) {
+  if (plain.replaced() == nullptr || plain.rule.flag(Key::part_of_driver)) return;
+  Lookup lookup = plain.following(find_binding(plain));
+  if (Copy copy{lookup.replaced()}; is_from_another_release(lookup, copy))
+    decision.warning = conflict_warning(lookup, copy);
 }
 
-void describe(Lookup& lookup, Choice& choice, Detail detail, Decision& decision) {
-  if (detail == Detail::everything) choice.list_the_rest();
+void describe(const Lookup& lookup, Choice& choice, Detail detail, Decision& decision) {
+  if (detail == Detail::all_copies) choice.list_the_rest();
   for (const Choice::Verdict& verdict : choice.verdicts) {
     const Copy& copy = verdict.copy;
-    Release release =
-        detail == Detail::choice ? Release() : release_of(lookup.engine, lookup.rule, *copy.file);
+    Release release = detail == Detail::choice ? Release() : lookup.release(*copy.file);
     decision.candidates.push_back(
         {verdict.standing, copy.source, copy.path(), copy.file->id, release, verdict.reason});
   }
-  if (detail != Detail::everything && lookup.rule.does(Key::use)) return;
+  if (detail != Detail::all_copies && lookup.rule.does(Key::use)) return;
   const Prediction& unaided = lookup.unaided();
   decision.unaided = unaided.file != nullptr ? unaided.file->object.path : Text();
   decision.unaided_through = unaided.through;
   decision.unaided_is_certain = unaided.certain;
+}
+
+// Settles the requests for which no copies are compared. Returns the terms for any other.
+std::optional<Terms> terms_for(const Lookup& lookup, Choice& choice, Decision& decision) {
+  if (is_preload(lookup)) {
+    decision.remark = {Reason::preloaded};
+  } else if (lookup.rule.does(Key::deny)) {
+    refuse(decision, {.kind = Warning::denied, .origin = lookup.rule.action->origin()});
+  } else if (lookup.rule.does(Key::use)) {
+    use_file(lookup, choice, decision);
+  } else if (is_deliberate_path(lookup)) {
+    decision.remark = {Reason::deliberate_path};
+    warn_if_it_mixes(lookup, decision);
+  } else if (std::optional version = version_meant(lookup)) {
+    return Terms{*version, lookup.rule.flag(Key::cross_major),
+                 find_binding(lookup.for_version(*version))};
+  } else {
+    decision.remark = {Reason::several_majors};
+  }
+  return {};
 }
 
 }  // namespace
@@ -155,45 +168,41 @@ const Candidate* Decision::chosen() const {
 }
 
 Decision decide_at(Engine& engine, const Request& request, Depth depth, Detail detail) {
-  Decision decision;
-  decision.name = request.name;
-  Lookup lookup(engine, request, depth);
-  if (!lookup.rule.exists()) return decision;
+  Decision decision{request.name, request.requester.path};
+  Lookup plain(engine, request, depth);
+  if (!plain.rule.exists()) return decision;
   engine.learnt.anything = true;
-  decision.rule = lookup.rule.origin();
-  decision.family = lookup.rule.family;
-  decision.group = lookup.rule.group;
-  decision.is_needed = lookup.is_needed;
+  decision.has_rule = true;
+  decision.rule = plain.rule.origin();
+  decision.family = plain.rule.family;
+  decision.group = plain.rule.group;
+  decision.is_needed = plain.is_needed;
   if (engine.options.disabled) {
-    decision.remark = "GPUAUDIT_DISABLE is set";
+    decision.remark = {Reason::disabled};
     decision.unaided_is_certain = false;
     return decision;
   }
-  Choice choice(lookup);
-  if (is_preload(lookup)) {
-    decision.remark = "it is preloaded";
-  } else if (lookup.rule.does(Key::deny)) {
-    refuse(decision, concat(lookup.name, " is denied by ", lookup.rule.action->origin()));
-  } else if (lookup.rule.does(Key::use)) {
-    use_file(lookup, choice, decision);
-  } else if (is_deliberate_path(lookup)) {
-    decision.remark = "it is asked for by a path outside any Python package";
-    warn_if_it_mixes(lookup, decision);
-  } else {
-    choose(lookup, choice, decision);
+  Choice settled(plain);
+  std::optional<Terms> terms = terms_for(plain, settled, decision);
+  if (!terms) {
+    describe(plain, settled, detail, decision);
+    return decision;
   }
+  Lookup lookup(plain, *terms);
+  Choice choice(lookup);
+  choose(lookup, choice, decision);
   describe(lookup, choice, detail, decision);
   return decision;
 }
 
 Decision decide(Engine& engine, const Request& request, Detail detail) {
   bool may_be_stale = engine.learnt.anything;
-  Decision decision = decide_at(engine, request, Depth::whole, detail);
+  Decision decision = decide_at(engine, request, Depth::with_family, detail);
   // Finding nothing is the one answer that a `pip install` a moment ago would change.
-  if (may_be_stale && !decision.rule.empty() && decision.outcome == Outcome::pass &&
-      decision.chosen() == nullptr && decision.unaided.empty() && decision.remark.empty()) {
+  if (may_be_stale && decision.has_rule && decision.outcome == Outcome::pass &&
+      decision.chosen() == nullptr && decision.unaided.empty() && !decision.remark) {
     engine.refresh();
-    decision = decide_at(engine, request, Depth::whole, detail);
+    decision = decide_at(engine, request, Depth::with_family, detail);
   }
   return decision;
 }

@@ -1,5 +1,5 @@
 // The engine's answer to a request, with its reasons. The module's log and every command print this
-// one value.
+// one value. It holds facts and no sentences; policy/words/ has the words for it.
 #pragma once
 
 #include "policy/decide/lookup.h"
@@ -16,50 +16,66 @@ struct Candidate {
   String path;
   FileId id;
   Release release;  // only if it was asked for
-  String reason;    // why it lost
+  Reason reason;    // why it lost
 };
 
+// One setting, as GPUAUDIT_SET takes it.
+struct Assignment {
+  String section;
+  Key key = Key::prefer;
+  String value;
+};
+
+// What the user should be told of a decision. A refusal always has one, which is its cause.
 struct Warning {
-  enum Kind : uint8_t { none, conflict, missing, overridden, policy };
+  enum Kind : uint8_t {
+    none,
+    conflict,    // `copy` is of another release than `other`, which is loaded
+    missing,     // no copy is fit; `instead` has the first few that exist
+    overridden,  // `copy` is taken in place of `other`, which the site may have tuned
+    unusable,    // `copy`, which the `use` line at `origin` names, is unfit
+    denied,      // by the line at `origin`
+  };
   Kind kind = none;
-  String text;
-  // The same subject is not warned of twice in one process.
-  String subject;
+  Candidate copy, other;
+  Vector<Candidate> instead;
+  String origin;
+  bool is_locked = false;
+  // What would end it: a setting, a requirement to give pip, or the title of the driver.
+  Assignment remedy;
+  String requirement, driver;
 };
 
 struct Decision {
-  String name;
-  // Such as "[cuda] in the built-in policy". Empty without a rule, and then nothing else is set.
+  String name, requester;
+  // Without a rule, nothing below is set.
+  bool has_rule = false;
+  // Where the rule is written, such as "[cuda] in the built-in policy".
   String rule;
   String family, group;
   Outcome outcome = Outcome::pass;
-  // The path to load, or the text of the refusal.
+  // For a redirect, the path to load.
   String answer;
   bool answer_is_loaded = false;
   bool is_needed = false;
   // Why no copy was chosen, or what bound the choice.
-  String remark;
+  Reason remark;
   Vector<Candidate> candidates;
   // What ld.so would take unaided, and through which path. Only if that had to be worked out.
-  String unaided, unaided_through;
+  String unaided;
+  Route unaided_through = Route::none;
   bool unaided_is_certain = true;
   Warning warning;
 
   const Candidate* chosen() const;
 };
 
-// A null answer crashes ldd and loses the name. A path that does not exist fails cleanly, and
-// becomes the text of the error.
-inline String refusal_path(const Decision& decision) {
-  return concat("/gpuaudit: ", printable(decision.answer));
-}
-
 // `choice` reads no more than the outcome needs, `versions` adds those of the candidates that were
-// reached, and `everything` adds every other copy. The outcome is the same.
-enum class Detail : uint8_t { choice, versions, everything };
+// reached, and `all_copies` adds every other copy. The outcome is the same.
+enum class Detail : uint8_t { choice, versions, all_copies };
 
-// For a real process. The files that it inspected stay mapped until Disk::release(). If it finds
-// nothing it looks afresh, which unmaps every file, so the request's objects must not be those.
+// For a real process. If it finds nothing it looks afresh, since a package may just have been
+// installed. The files that it inspected stay mapped until Disk::release().
 Decision decide(Engine& engine, const Request& request, Detail detail = Detail::choice);
 
 // For simulations, which take the machine as it was first seen.

@@ -3,8 +3,8 @@
 #include "policy/base/paths.h"
 #include "policy/decide/fitness.h"
 #include "policy/decide/sources.h"
-#include "policy/machine/evidence.h"
 #include "policy/machine/packages.h"
+#include "policy/vendors/release.h"
 
 namespace gpuaudit {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 // Tells most names apart without building their rules.
 class Members {
  public:
-  explicit Members(Lookup& lookup)
+  explicit Members(const Lookup& lookup)
       : lookup_(lookup), globs_(lookup.rule.all(Key::libraries)), own_(versioned_name(lookup)) {}
 
   bool include(Text name) const {
@@ -23,10 +23,10 @@ class Members {
 
  private:
   static String versioned_name(const Lookup& lookup) {
-    return concat(lookup.wanted.stem, ".so.", lookup.wanted.version.text());
+    return concat(lookup.stem, ".so.", lookup.terms.version.text());
   }
 
-  Lookup& lookup_;
+  const Lookup& lookup_;
   Vector<Text> globs_;
   String own_;
 };
@@ -45,7 +45,7 @@ bool needs_stem(const Object& object, Text stem) {
 }
 
 // The members that the requester and its neighbours link to.
-Vector<Member> linked_members(Lookup& lookup, const Members& members) {
+Vector<Member> linked_members(const Lookup& lookup, const Members& members) {
   Vector<Member> found;
   Objects users = lookup.neighbours();
   users.insert(users.begin(), lookup.request.requester);
@@ -62,11 +62,13 @@ Vector<Member> linked_members(Lookup& lookup, const Members& members) {
   return found;
 }
 
-// A bundle holds nothing idle: what nothing in it links to is opened by dlopen. What only other
-// members link to is the new release's own affair, unless it brings worse data.
-void add_bundle(Lookup& lookup, const Members& members, Vector<Member>& found) {
+// Nobody bundles a library that is not used. So if nothing in a bundle links to one of its members,
+// somebody opens that member with dlopen, and the upgrade must have it too. A member that only
+// other members link to may be gone from the new release. If it is there, it is checked like the
+// rest.
+void add_bundle(const Lookup& lookup, const Members& members, Vector<Member>& found) {
   Disk& disk = lookup.engine.disk;
-  Text directory = parent(lookup.upgrade_of->object.path);
+  Text directory = parent(lookup.terms.upgrade_of->object.path);
   Vector<const MappedFile*> bundle;
   for (const Directory::Entry& entry : disk.list(directory).entries) {
     if (!members.include(entry.name)) continue;
@@ -80,7 +82,7 @@ void add_bundle(Lookup& lookup, const Members& members, Vector<Member>& found) {
     };
     if (auto linked = std::ranges::find_if(found, same_stem); linked != found.end()) {
       if (linked->bundled == nullptr || linked->name == name) linked->bundled = file;
-    } else if (stem != lookup.wanted.stem) {
+    } else if (stem != lookup.stem) {
       bool internal =
           std::ranges::any_of(bundle, [&](auto* other) { return needs_stem(other->object, stem); });
       found.push_back({name, lookup.request.requester, file, !internal, true});
@@ -88,34 +90,34 @@ void add_bundle(Lookup& lookup, const Members& members, Vector<Member>& found) {
   }
 }
 
-String check_member(Lookup& first, const Copy& copy, const Member& member) {
+Reason check_member(const Lookup& first, const Copy& copy, const Member& member) {
   // Its dependencies are judged as they will be found: with the first member loaded.
   Objects loaded = first.request.loaded;
   loaded.push_back(copy.file->object);
-  Lookup lookup(first.engine, {member.name, member.importer, loaded, first.request.at_start},
-                Depth::member);
-  lookup.upgrade_of = member.bundled;
-  if (lookup.replaced() == nullptr || lookup.rule.does(Key::use) || lookup.rule.does(Key::deny))
-    return {};
-  lookup.any_major = first.any_major || member.any_major;
-  if (member.any_major) {
-    lookup.wanted.version = {};
-  } else if (!lookup.wanted.version.known()) {
-    lookup.wanted.version =
-        LibraryName::parse(own_name(lookup.replaced()->object)).version.first(1);
-  }
+  Lookup plain(first.engine, {member.name, member.importer, loaded, first.request.at_start},
+               Depth::with_dependencies);
+  const MappedFile* replaced = plain.as_upgrade_of(member.bundled).replaced();
+  if (replaced == nullptr || plain.rule.does(Key::use) || plain.rule.does(Key::deny)) return {};
+  Version version = plain.terms.version;
+  if (!version.known()) version = LibraryName::parse(own_name(replaced->object)).version.first(1);
+  Lookup lookup(plain, {.version = member.any_major ? Version() : version,
+                        .any_major = first.terms.any_major || member.any_major,
+                        .upgrade_of = member.bundled});
 
-  String reason;
+  Reason first_reason;
   auto is_fit = [&](const Copy& candidate) {
-    String why = why_unfit(lookup, candidate);
-    if (reason.empty() && !why.empty())
-      reason = concat("its ", base_name(candidate.path()), ": ", why);
-    return why.empty();
+    Reason reason = why_unfit(lookup, candidate);
+    if (reason && !first_reason) {
+      first_reason = reason;
+      first_reason.member = base_name(candidate.path());
+    }
+    return !reason;
   };
   for (const String& directory : install_directories(lookup, copy.path())) {
     if (any_copy_in(lookup, directory, copy.source, is_fit)) return {};
   }
-  return reason.empty() && member.required ? concat("its install has no ", member.name) : reason;
+  if (!first_reason && member.required) return {Reason::lacks_member, member.name};
+  return first_reason;
 }
 
 }  // namespace
@@ -129,13 +131,7 @@ bool go_together(const Rule& rule, Text name, const Rule& other_rule, Text other
                                        LibraryName::parse(other_name).version) == 0;
 }
 
-bool is_opened_by_its_family(const Rule& rule, Text name) {
-  const Setting* conflict = rule.last(Key::on_conflict);
-  return (conflict != nullptr && conflict->is_built_in() && conflict->value() == "refuse") ||
-         contains(name, "-builtins.so");
-}
-
-std::optional<Object> find_binding(Lookup& lookup) {
+std::optional<Object> find_binding(const Lookup& lookup) {
   Members members(lookup);
   std::span<const String> binders = lookup.rule.list(Key::bound_by);
   auto binds = [&](const Object& object) {
@@ -148,7 +144,7 @@ std::optional<Object> find_binding(Lookup& lookup) {
   std::optional<Object> first;
   for (const Object& object : lookup.request.loaded) {
     if (!binds(object)) continue;
-    if (LibraryName::parse(own_name(object)).stem == lookup.wanted.stem) return object;
+    if (LibraryName::parse(own_name(object)).stem == lookup.stem) return object;
     if (!first) first = object;
   }
   return first;
@@ -160,7 +156,7 @@ bool is_preloaded(Engine& engine, const Object& object) {
       [&](Text entry) { return entry == object.path || entry == base_name(object.path); });
 }
 
-Vector<String> install_directories(Lookup& lookup, Text path) {
+Vector<String> install_directories(const Lookup& lookup, Text path) {
   Engine& engine = lookup.engine;
   String absolute = engine.absolute(path);
   Vector<String> directories{parent(engine.disk.follow(absolute))};
@@ -174,39 +170,40 @@ Vector<String> install_directories(Lookup& lookup, Text path) {
   return directories;
 }
 
-const Release& bound_release(Lookup& lookup) {
-  Engine& engine = lookup.engine;
-  Object bound = lookup.bound_to.value_or(lookup.request.requester);
-  return release_of(engine, engine.rule_for(own_name(bound), {}),
-                    engine.disk.map(engine.absolute(bound.path)));
+const Release& loaded_release(Engine& engine, const Object& object) {
+  return release_of(engine, engine.rule_for(own_name(object), {}),
+                    engine.disk.map(engine.absolute(object.path)));
 }
 
-bool is_from_another_release(Lookup& lookup, const Copy& copy) {
-  Engine& engine = lookup.engine;
-  if (!lookup.bound_to) return false;
-  const Release& ours = bound_release(lookup);
-  const Release& theirs = release_of(engine, lookup.rule, *copy.file);
+bool is_another_release(Engine& engine, const Object& first, const Rule& rule,
+                        const MappedFile& other) {
+  const Release &ours = loaded_release(engine, first), &theirs = release_of(engine, rule, other);
   if (is_same_release(ours, theirs)) return false;
-  bool same_library = LibraryName::parse(own_name(*lookup.bound_to)).stem == lookup.wanted.stem;
-  // The members of a user's family may each count their versions in their own way.
-  if (!lookup.rule.group.empty() && (is_newer(ours, theirs) || is_newer(theirs, ours))) return true;
-  const MappedFile& bound = engine.disk.map(engine.absolute(lookup.bound_to->path));
-  if (same_library) return !is_same_file(&bound, copy.file);
-  const MappedFile& twin = engine.disk.map(under(parent(copy.path()), own_name(*lookup.bound_to)));
-  return twin.error == 0 && !is_same_file(&twin, &bound);
+  if (rule.flag(Key::shared_version) && (is_newer(ours, theirs) || is_newer(theirs, ours)))
+    return true;
+  const MappedFile& file = engine.disk.map(engine.absolute(first.path));
+  if (LibraryName::parse(own_name(first)).stem == LibraryName::parse(own_name(other.object)).stem)
+    return !is_same_file(&file, &other);
+  const MappedFile& twin = engine.disk.map(under(parent(other.object.path), own_name(first)));
+  return twin.error == 0 && !is_same_file(&twin, &file);
 }
 
-String check_whole_family(Lookup& lookup, const Copy& copy) {
-  if (lookup.depth != Depth::whole || lookup.bound_to || lookup.rule.family.empty() ||
-      lookup.rule.group == "driver" || lookup.replaced() == nullptr ||
+bool is_from_another_release(const Lookup& lookup, const Copy& copy) {
+  const std::optional<Object>& bound = lookup.terms.bound_to;
+  return bound && is_another_release(lookup.engine, *bound, lookup.rule, *copy.file);
+}
+
+Reason check_whole_family(const Lookup& lookup, const Copy& copy) {
+  if (lookup.depth != Depth::with_family || lookup.terms.bound_to || lookup.rule.family.empty() ||
+      lookup.rule.flag(Key::part_of_driver) || lookup.replaced() == nullptr ||
       is_same_file(lookup.replaced(), copy.file)) {
     return {};
   }
   Members members(lookup);
   Vector<Member> used = linked_members(lookup, members);
-  if (lookup.upgrade_of != nullptr) add_bundle(lookup, members, used);
+  if (lookup.terms.upgrade_of != nullptr) add_bundle(lookup, members, used);
   for (const Member& member : used) {
-    if (String reason = check_member(lookup, copy, member); !reason.empty()) return reason;
+    if (Reason reason = check_member(lookup, copy, member)) return reason;
   }
   return {};
 }

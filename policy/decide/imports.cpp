@@ -2,7 +2,6 @@
 
 #include "policy/base/paths.h"
 #include "policy/decide/sources.h"
-#include "policy/machine/evidence.h"
 #include "policy/machine/packages.h"
 
 namespace gpuaudit {
@@ -12,9 +11,9 @@ namespace {
 Text name_in(const Lookup& lookup, const Elf& importer) {
   Text found;
   importer.any_needed([&](Text needed) {
-    if (!needed.starts_with(lookup.wanted.stem) && needed != lookup.request.name) return false;
+    if (!needed.starts_with(lookup.stem) && needed != lookup.request.name) return false;
     LibraryName name = LibraryName::parse(base_name(needed));
-    if (name.stem == lookup.wanted.stem && compare(name.version, lookup.wanted.version) == 0)
+    if (name.stem == lookup.stem && compare(name.version, lookup.terms.version) == 0)
       found = needed;
     return !found.empty();
   });
@@ -28,7 +27,7 @@ bool has_versions_from(const Elf& importer, Text name) {
 // The copies that show which symbols belong to the library.
 class Witnesses {
  public:
-  Witnesses(Lookup& lookup, const Copy& copy) : lookup_(lookup), copy_(copy) {}
+  Witnesses(const Lookup& lookup, const Copy& copy) : lookup_(lookup), copy_(copy) {}
 
   std::span<const MappedFile* const> get() {
     const Vector<const MappedFile*>& files = lazily(files_, [&] { return find(); });
@@ -51,17 +50,18 @@ class Witnesses {
     return files;
   }
 
-  Lookup& lookup_;
+  const Lookup& lookup_;
   Copy copy_;
   std::optional<Vector<const MappedFile*>> files_;
 };
 
-String lacks(Text what, const Object& importer) {
-  return concat("lacks ", what, ", which ", base_name(importer.path), " imports");
+Reason lacks(Text missing, const Object& importer) {
+  if (missing.empty()) return {};
+  return {Reason::lacks_import, missing, base_name(importer.path)};
 }
 
 // A neighbour may never be loaded, so it speaks against a copy only if another would serve it.
-String check_neighbour(const Object& neighbour, Text name, const Copy& copy, Witnesses& witnesses) {
+Reason check_neighbour(const Object& neighbour, Text name, const Copy& copy, Witnesses& witnesses) {
   if (has_versions_from(neighbour.elf, name) &&
       missing_version(neighbour.elf, name, copy.elf()).empty() &&
       missing_symbol(neighbour.elf, name, copy.elf(), {}).empty()) {
@@ -73,7 +73,7 @@ String check_neighbour(const Object& neighbour, Text name, const Copy& copy, Wit
       })) {
     missing = missing_version(neighbour.elf, name, copy.elf());
   }
-  return missing.empty() ? String() : lacks(missing, neighbour);
+  return lacks(missing, neighbour);
 }
 
 }  // namespace
@@ -112,34 +112,37 @@ Text missing_symbol(const Elf& importer, Text name, const Elf& provider,
   return missing;
 }
 
-String check_imports(Lookup& lookup, const Copy& copy) {
+Reason check_imports(const Lookup& lookup, const Copy& copy) {
   bool is_own = lookup.is_own(copy);
   Witnesses witnesses(lookup, copy);
-  auto check = [&](const Object& importer, bool trusted) -> String {
+  auto check = [&](const Object& importer, bool trusted) -> Reason {
     Text name = name_in(lookup, importer.elf);
     if (name.empty()) return {};
     // A missing version ends the load, and on some loaders the process, so it is never trusted.
     Text missing = missing_version(importer.elf, name, copy.elf());
     if (missing.empty() && !trusted) {
-      bool says_which = has_versions_from(importer.elf, name) && lookup.replaced() == nullptr;
-      missing = missing_symbol(importer.elf, name, copy.elf(),
-                               says_which ? std::span<const MappedFile* const>() : witnesses.get());
+      // Symbol versions name the library that each import is from, so no witness is needed.
+      bool imports_name_library =
+          has_versions_from(importer.elf, name) && lookup.replaced() == nullptr;
+      missing = missing_symbol(
+          importer.elf, name, copy.elf(),
+          imports_name_library ? std::span<const MappedFile* const>() : witnesses.get());
     }
-    return missing.empty() ? String() : lacks(missing, importer);
+    return lacks(missing, importer);
   };
 
   const Object& requester = lookup.request.requester;
-  if (String reason = check(requester, is_own); !reason.empty()) return reason;
+  if (Reason reason = check(requester, is_own)) return reason;
   // Those loaded after the requester are waiting for the same name.
   bool waiting = false;
   for (const Object& object : lookup.request.loaded) {
     bool trusted = is_own && is_same_file(copy.file, lookup.replaced()) &&
                    parent(object.path) == parent(requester.path);
-    if (String reason = waiting ? check(object, trusted) : String(); !reason.empty()) return reason;
+    if (Reason reason = waiting ? check(object, trusted) : Reason()) return reason;
     waiting |= lookup.is_needed && object.path == requester.path;
   }
   // With the family bound, no other copy could serve a neighbour instead.
-  if (is_own || lookup.bound_to) return {};
+  if (is_own || lookup.terms.bound_to) return {};
   for (const Object& neighbour : lookup.neighbours()) {
     Text name = name_in(lookup, neighbour.elf);
     // The rest of a family is replaced along with this member.
@@ -148,14 +151,12 @@ String check_imports(Lookup& lookup, const Copy& copy) {
          family_of(lookup.engine.policy, own_name(neighbour)) == lookup.rule.family)) {
       continue;
     }
-    if (String reason = check_neighbour(neighbour, name, copy, witnesses); !reason.empty())
-      return reason;
+    if (Reason reason = check_neighbour(neighbour, name, copy, witnesses)) return reason;
   }
   return {};
 }
 
-// A library that is versioned by its nodes, as libstdc++ is, serves every later requester too.
-String check_covers_replaced(Lookup& lookup, const Copy& copy) {
+Reason check_covers_replaced(const Lookup& lookup, const Copy& copy) {
   if (!lookup.rule.word(Key::version_from).starts_with("node:") || lookup.replaced() == nullptr)
     return {};
   Text missing;
@@ -163,9 +164,8 @@ String check_covers_replaced(Lookup& lookup, const Copy& copy) {
     if (!copy.elf().defines_version(version)) missing = version;
     return !missing.empty();
   });
-  return missing.empty()
-             ? String()
-             : concat("lacks ", missing, ", which ", lookup.replaced()->object.path, " has");
+  if (missing.empty()) return {};
+  return {Reason::lacks_what_other_has, missing, lookup.replaced()->object.path};
 }
 
 }  // namespace gpuaudit

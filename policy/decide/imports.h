@@ -14,8 +14,11 @@ Text missing_version(const Elf& importer, Text name, const Elf& provider);
 Text missing_symbol(const Elf& importer, Text name, const Elf& provider,
                     std::span<const MappedFile* const> witnesses, bool only_witnessed = false);
 
-// Checks, as in fitness.h.
-String check_imports(Lookup& lookup, const Copy& copy);
-String check_covers_replaced(Lookup& lookup, const Copy& copy);
+// The copy has what the requester, the libraries that wait for the same name, and the requester's
+// neighbours import from it.
+Reason check_imports(const Lookup& lookup, const Copy& copy);
+// A library that is versioned by its symbol versions, as libstdc++ is, serves every later requester
+// too. So the copy must have all the versions of the one that it replaces.
+Reason check_covers_replaced(const Lookup& lookup, const Copy& copy);
 
 }  // namespace gpuaudit

@@ -1,4 +1,17 @@
 // Plays out what ld.so will load next, breadth first as it does, without loading anything.
+//
+// This is where the engine calls itself. To decide a request it judges each copy; to judge a copy
+// it simulates the rest of the load; and the simulation has to decide each further request that
+// has a rule, because the module will be asked about those too. Depth ends that recursion:
+//
+//   decide libcublas.so.12 for libtorch_cuda.so                          Depth::with_family
+//     judge the system's copy
+//       its family: judge libcublasLt.so.12 in the same install          Depth::with_dependencies
+//         its consequences: simulate, and decide what it needs           Depth::file_only
+//       its consequences: simulate, and decide libcusparse.so.12, ...    Depth::file_only
+//
+// At Depth::file_only nothing is simulated. The command and the shim start simulations of their
+// own, at Depth::with_family, to learn what a real process would get.
 #pragma once
 
 #include "policy/decide/decision.h"
@@ -35,9 +48,5 @@ class Simulation {
   std::optional<Depth> depth_;
   Map<size_t> names_;
 };
-
-// A check, as in fitness.h: the copy's dependencies load, and nothing that is about to be loaded
-// fails with it that would not have failed without it.
-String check_consequences(Lookup& lookup, const Copy& copy);
 
 }  // namespace gpuaudit

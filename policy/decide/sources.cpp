@@ -17,31 +17,32 @@ bool is_plain_variant(Text name, Text stem) {
          after(parsed.suffix, "-").find_first_not_of("0123456789abcdef") == Text::npos;
 }
 
-Vector<String> names_to_try(Lookup& lookup, Text directory) {
+Vector<String> names_to_try(const Lookup& lookup, Text directory) {
   Disk& disk = lookup.engine.disk;
-  const LibraryName& wanted = lookup.wanted;
-  String plain = concat(wanted.stem, ".so");
+  const Version& wanted = lookup.terms.version;
+  String plain = concat(lookup.stem, ".so");
   Vector<String> names{lookup.name};
-  if (!is_plain_variant(lookup.name, wanted.stem)) return names;
-  bool open_ended = !wanted.version.known() || lookup.any_major;
+  if (!is_plain_variant(lookup.name, lookup.stem)) return names;
+  bool open_ended = !wanted.known() || lookup.terms.any_major;
   const Directory& listing = open_ended ? disk.list(directory) : disk.glance(directory);
-  for (size_t fields = wanted.version.count; fields > 0; fields--) {
-    add_once(names, concat(plain, ".", wanted.version.first(fields).text()));
+  for (size_t fields = wanted.count; fields > 0; fields--) {
+    add_once(names, concat(plain, ".", wanted.first(fields).text()));
   }
   if (!listing.complete) {
-    if (String version = driver_version_text(lookup); !version.empty())
+    if (String version = expected_driver(lookup.engine, lookup.rule, lookup.terms.bound_to);
+        !version.empty())
       names.push_back(concat(plain, ".", version));
   }
   for (const Directory::Entry& entry : listing.starting_with(plain)) {
-    if (entry.name != plain && is_plain_variant(entry.name, wanted.stem))
+    if (entry.name != plain && is_plain_variant(entry.name, lookup.stem))
       add_once(names, entry.name);
   }
   // No driver lies in a system directory under the plain name alone.
-  if (listing.complete || lookup.rule.group != "driver") add_once(names, plain);
+  if (listing.complete || !lookup.rule.flag(Key::part_of_driver)) add_once(names, plain);
   return names;
 }
 
-bool any_copy_in_each(Lookup& lookup, const Vector<String>& patterns, Source source,
+bool any_copy_in_each(const Lookup& lookup, const Vector<String>& patterns, Source source,
                       Visitor<Copy> visit) {
   for (const String& pattern : patterns) {
     for (const String& directory : lookup.engine.disk.expand(lookup.engine.disk.tidy(pattern))) {
@@ -51,7 +52,7 @@ bool any_copy_in_each(Lookup& lookup, const Vector<String>& patterns, Source sou
   return false;
 }
 
-bool any_copy_in_root(Lookup& lookup, Text root, Source source, Visitor<Copy> visit) {
+bool any_copy_in_root(const Lookup& lookup, Text root, Source source, Visitor<Copy> visit) {
   Disk& disk = lookup.engine.disk;
   for (Text pattern : lookup.rule.all(Key::root_directories)) {
     if (!disk.holds(root, before(pattern, "/"))) continue;
@@ -62,7 +63,7 @@ bool any_copy_in_root(Lookup& lookup, Text root, Source source, Visitor<Copy> vi
   return false;
 }
 
-bool any_in_wheels(Lookup& lookup, Visitor<Copy> visit) {
+bool any_in_wheels(const Lookup& lookup, Visitor<Copy> visit) {
   if (lookup.rule.last(Key::wheels) == nullptr) return false;
   for (const String& root : wheel_roots(lookup.engine, lookup.home, lookup.request.loaded)) {
     for (const String& directory : wheel_directories(lookup.engine, lookup.rule, root)) {
@@ -73,7 +74,7 @@ bool any_in_wheels(Lookup& lookup, Visitor<Copy> visit) {
 }
 
 // Every copy in the directory is judged alike, so `copy` stands for it.
-bool is_bundled(Lookup& lookup, const Copy& copy) {
+bool is_bundled(const Lookup& lookup, const Copy& copy) {
   Engine& engine = lookup.engine;
   Text directory = parent(copy.path());
   if (!package_root(engine, directory).empty())
@@ -84,7 +85,7 @@ bool is_bundled(Lookup& lookup, const Copy& copy) {
                    [&](const Copy& other) { return is_same_file(other.file, copy.file); });
 }
 
-bool any_in_bundle(Lookup& lookup, Visitor<Copy> visit) {
+bool any_in_bundle(const Lookup& lookup, Visitor<Copy> visit) {
   auto if_bundled = [&](const Copy& copy) { return is_bundled(lookup, copy) && visit(copy); };
   if (!lookup.path.empty()) {
     return lookup.unaided().file != nullptr && if_bundled({lookup.unaided().file, Source::bundled});
@@ -95,7 +96,7 @@ bool any_in_bundle(Lookup& lookup, Visitor<Copy> visit) {
   });
 }
 
-bool any_in_conda(Lookup& lookup, Visitor<Copy> visit) {
+bool any_in_conda(const Lookup& lookup, Visitor<Copy> visit) {
   Text prefix = lookup.engine.conda_prefix();
   return !prefix.empty() && (any_copy_in(lookup, under(prefix, "lib"), Source::conda, visit) ||
                              any_copy_in_root(lookup, prefix, Source::conda, visit));
@@ -108,7 +109,7 @@ bool belongs_to_conda(Engine& engine, Text directory) {
          Disk::exists(under(prefix, "conda-meta"));
 }
 
-bool any_on_library_path(Lookup& lookup, Visitor<Copy> visit) {
+bool any_on_library_path(const Lookup& lookup, Visitor<Copy> visit) {
   Engine& engine = lookup.engine;
   return std::ranges::any_of(library_path(engine), [&](const SearchEntry& entry) {
     auto if_system = [&](const Copy& copy) {
@@ -120,17 +121,17 @@ bool any_on_library_path(Lookup& lookup, Visitor<Copy> visit) {
   });
 }
 
-bool any_in_cache(Lookup& lookup, Visitor<Copy> visit) {
+bool any_in_cache(const Lookup& lookup, Visitor<Copy> visit) {
   Disk& disk = lookup.engine.disk;
   Vector<CacheEntry> entries =
-      cache_entries(disk.map_data(kLdCachePath), concat(lookup.wanted.stem, ".so"));
+      cache_entries(disk.map_data(kLdCachePath), concat(lookup.stem, ".so"));
   for (bool exact : {true, false}) {
     for (const CacheEntry& entry : entries) {
       if ((entry.name == lookup.name) != exact || entry.for_some_processors) continue;
       if (visit({&disk.map(entry.path), Source::system})) return true;
       // The cache names only what the links point at, which may not be the running driver.
-      String version = driver_version_text(lookup);
-      String beside = concat(parent(entry.path), "/", lookup.wanted.stem, ".so.", version);
+      String version = expected_driver(lookup.engine, lookup.rule, lookup.terms.bound_to);
+      String beside = concat(parent(entry.path), "/", lookup.stem, ".so.", version);
       if (!version.empty() && Disk::exists(beside) && visit({&disk.map(beside), Source::system}))
         return true;
     }
@@ -138,7 +139,7 @@ bool any_in_cache(Lookup& lookup, Visitor<Copy> visit) {
   return false;
 }
 
-bool any_in_system(Lookup& lookup, Visitor<Copy> visit) {
+bool any_in_system(const Lookup& lookup, Visitor<Copy> visit) {
   Engine& engine = lookup.engine;
   const Environment& environment = engine.process.environment;
   if (any_on_library_path(lookup, visit)) return true;
@@ -160,10 +161,10 @@ bool is_in_conda_lib(Engine& engine, Text path) {
          parent(path) == under(engine.conda_prefix(), "lib").view();
 }
 
-bool any_copy_in(Lookup& lookup, Text directory, Source source, Visitor<Copy> visit) {
+bool any_copy_in(const Lookup& lookup, Text directory, Source source, Visitor<Copy> visit) {
   Disk& disk = lookup.engine.disk;
   const Directory& listing = disk.glance(directory);
-  if (!listing.exists || (listing.complete && listing.starting_with(lookup.wanted.stem).empty()))
+  if (!listing.exists || (listing.complete && listing.starting_with(lookup.stem).empty()))
     return false;
   Vector<const MappedFile*> seen;
   for (const String& name : names_to_try(lookup, directory)) {
@@ -177,7 +178,7 @@ bool any_copy_in(Lookup& lookup, Text directory, Source source, Visitor<Copy> vi
   return false;
 }
 
-bool any_copy(Lookup& lookup, const Preference& preference, Visitor<Copy> visit) {
+bool any_copy(const Lookup& lookup, const Preference& preference, Visitor<Copy> visit) {
   switch (preference.source) {
     case Source::pypi: return any_in_wheels(lookup, visit);
     case Source::bundled: return any_in_bundle(lookup, visit);
@@ -191,7 +192,7 @@ bool any_copy(Lookup& lookup, const Preference& preference, Visitor<Copy> visit)
   }
 }
 
-bool any_copy_anywhere(Lookup& lookup, Visitor<Copy> visit) {
+bool any_copy_anywhere(const Lookup& lookup, Visitor<Copy> visit) {
   Vector<Preference> places;
   for (Source source : {Source::bundled, Source::pypi, Source::conda, Source::system}) {
     places.push_back({source, {}});
@@ -199,7 +200,7 @@ bool any_copy_anywhere(Lookup& lookup, Visitor<Copy> visit) {
   for (const Preference& preference : lookup.rule.preferences(lookup.engine.process.environment)) {
     if (preference.source == Source::directory) places.push_back(preference);
   }
-  for (const String& directory : compat_directories(lookup))
+  for (const String& directory : compat_directories(lookup.engine, lookup.rule))
     places.push_back({Source::compat, directory});
   places.push_back({Source::loader, {}});
   Vector<const MappedFile*> seen;

@@ -7,13 +7,13 @@
 namespace gpuaudit {
 
 // The files in a directory that may answer the request, the likeliest first.
-bool any_copy_in(Lookup& lookup, Text directory, Source source, Visitor<Copy> visit);
+bool any_copy_in(const Lookup& lookup, Text directory, Source source, Visitor<Copy> visit);
 
 // newer-system and newest only order the copies of other sources; here they give those as found.
-bool any_copy(Lookup& lookup, const Preference& preference, Visitor<Copy> visit);
+bool any_copy(const Lookup& lookup, const Preference& preference, Visitor<Copy> visit);
 
 // From every source that has a keyword, and the directories that the rule prefers.
-bool any_copy_anywhere(Lookup& lookup, Visitor<Copy> visit);
+bool any_copy_anywhere(const Lookup& lookup, Visitor<Copy> visit);
 
 bool is_in_conda_lib(Engine& engine, Text path);
 

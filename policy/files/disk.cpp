@@ -286,10 +286,16 @@ Text Disk::map_data(Text path) {
 void Disk::release() {
   close();
   files_.clear();
+  earlier_files_.clear();
 }
 
-void Disk::forget() {
+void Disk::unmap_all() {
   release();
+  data_.clear();
+}
+
+void Disk::look_afresh() {
+  if (!files_.empty()) earlier_files_.emplace_back().swap(files_);
   data_.clear();
   directories_.clear();
   links_.clear();

@@ -85,14 +85,17 @@ class Disk {
   TextFile read(Text path);
   // Valid until release().
   const MappedFile& map(Text path);
-  // The same for data that the engine comes back to; valid until forget().
+  // The same for data that the engine comes back to; valid until look_afresh().
   Text map_data(Text path);
 
   // Ends a lookup. Programs search /proc/self/maps for library names, so a copy that was only
   // inspected must not stay mapped. Safe after give_up().
   void release();
-  // Drops all that is known of the file system.
-  void forget();
+  // Drops all that is known of the file system, so that later questions see it as it is now. The
+  // files that were handed out stay valid until release().
+  void look_afresh();
+  // Unmaps everything, and allocates nothing. Safe after give_up().
+  void unmap_all();
 
  private:
   int open(Text path, int flags);
@@ -111,6 +114,7 @@ class Disk {
   Map<String> links_;
   Map<bool> asked_;  // by name, in directories that are not listed
   Map<Mapping> files_, data_;
+  boost::container::list<Map<Mapping>> earlier_files_;
   int descriptor_ = -1;
 };
 

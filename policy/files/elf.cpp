@@ -195,6 +195,11 @@ bool Elf::any_thread_local_import(Visitor<Text> visit) const {
   });
 }
 
+Text Elf::interpreter() const {
+  std::optional entry = segment(PT_INTERP);
+  return entry ? string_at(file_, entry->p_offset) : Text();
+}
+
 Text Elf::section(Text name) const {
   std::optional header = read_at<Elf64_Ehdr>(file_, 0);
   if (!header) return {};

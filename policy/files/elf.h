@@ -94,6 +94,8 @@ class Elf {
   bool is_shared_object() const;
   std::optional<Elf64_Phdr> segment(uint32_t type) const;
   Text section(Text name) const;
+  // The path of the ld.so that a program asks for.
+  Text interpreter() const;
 
  private:
   bool any_segment(Visitor<Elf64_Phdr> visit) const;

@@ -2,6 +2,7 @@
 
 #include "policy/base/install.h"
 #include "policy/decide/decision.h"
+#include "policy/decide/vendor_checks.h"
 #include "policy/files/ld_cache.h"
 #include "policy/vendors/driver.h"
 
@@ -22,12 +23,12 @@ String with_module(Text auditors, Text module) {
 String chosen_driver(Engine& engine, const Objects& loaded) {
   Request request{kDriverName, loaded.front(), loaded};
   // Whether a forward-compatibility driver is needed is the one question that takes other rules.
-  engine.policy.load_part_for(kDriverName);
+  engine.policy.load_rule_of(kDriverName);
   if (!kernel_driver(engine).empty()) {
-    if (Lookup lookup(engine, request, Depth::shallow); has_compat_driver(lookup))
+    if (Lookup lookup(engine, request, Depth::file_only); has_compat_driver(lookup))
       engine.policy.load_all();
   }
-  Decision decision = decide_at(engine, request, Depth::shallow);
+  Decision decision = decide_at(engine, request, Depth::file_only);
   return decision.chosen() != nullptr ? decision.chosen()->path : String();
 }
 

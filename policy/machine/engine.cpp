@@ -19,7 +19,7 @@ Engine::Engine(const Process& process, Disk& disk, Policy::Loading loading)
 Engine::~Engine() = default;
 
 void Engine::refresh() {
-  disk.forget();
+  disk.look_afresh();
   learnt = {};
 }
 

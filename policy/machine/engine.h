@@ -3,19 +3,11 @@
 // loaded, so dlclose, a failed dlopen or a fork cannot leave it wrong.
 #pragma once
 
-#include "policy/base/version.h"
 #include "policy/config/rule.h"
+#include "policy/machine/evidence.h"
 #include "policy/machine/python.h"
 
 namespace gpuaudit {
-
-struct Release {
-  Version version;
-  Text evidence;  // how it was learnt
-  bool is_lower_bound = false;
-
-  bool known() const { return version.known(); }
-};
 
 class Engine {
  public:
@@ -42,6 +34,7 @@ class Engine {
 
   // Each is filled in by the file that knows the subject.
   struct Learnt {
+    // Whether an earlier decision has looked at the machine.
     bool anything = false;
     std::optional<Vector<String>> roots, default_directories;
     Map<Vector<String>> package_libraries;

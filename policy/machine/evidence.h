@@ -1,12 +1,33 @@
-// A library's release and CUDA major, learnt without loading it. A rule's `version-from` lists the
-// methods to try, and the first that has an answer decides.
+// The ways to learn a library's release without loading it, as far as they serve every vendor.
+// policy/vendors/release.h picks among them.
 #pragma once
 
-#include "policy/machine/engine.h"
+#include "policy/base/version.h"
+#include "policy/files/disk.h"
 
 namespace gpuaudit {
 
-const Release& release_of(Engine& engine, const Rule& rule, const MappedFile& file);
+// Where a release was read.
+enum class Evidence : uint8_t {
+  none,
+  file_name,
+  dist_info,
+  package_version,
+  version_json,
+  info_version,
+  runtime_beside,
+  symbols,
+  symbol_versions,
+  string,
+};
+
+struct Release {
+  Version version;
+  Evidence evidence = Evidence::none;
+  bool is_lower_bound = false;
+
+  bool known() const { return version.known(); }
+};
 
 // Both are false unless the evidence proves them.
 bool is_newer(const Release& a, const Release& b);
@@ -14,24 +35,17 @@ bool is_same_release(const Release& a, const Release& b);
 
 // The SONAME, or the file's name if it has none.
 Text own_name(const Object& object);
-// What the file's real name has beyond its SONAME.
+// The version in the file's real name, if that says more than its SONAME.
 Version version_in_name(Disk& disk, const Object& object);
 // The highest number among the version nodes that start with `prefix`.
 Version highest_node(const Elf& elf, Text prefix);
+// The same among exported symbols: nvJitLink has __nvJitLinkComplete_12_0 up to its own minor.
+Version highest_symbol(const Elf& elf, Text prefix);
+// The version that follows `prefix` in the library's constant data.
+Version after_string(const Elf& elf, Text prefix);
 
-// Each of these gives 0 when it is unknown.
-// The CUDA major that a name alone fixes, as "libcublas.so.12" does.
-uint32_t cuda_major_of_name(const Rule& rule, Text name);
-// That of any program or library, by its name, its DT_NEEDED or its package.
-uint32_t cuda_major_of_user(Engine& engine, const Object& object);
-// That of a copy of one of the rule's libraries.
-uint32_t cuda_major_of(Engine& engine, const Rule& rule, const MappedFile& file);
-
-// The CUDA release that a copy was part of.
-Version cuda_release_of(Engine& engine, const Rule& rule, const MappedFile& file);
-
-// The value that a list of KEY:VALUE pairs has for the greatest key up to `key`, if that key is
-// `key` or `or_below` is set.
+// The value that a list of KEY:VALUE pairs has for `key`. With `or_below`, the greatest key that is
+// not above it counts.
 Version paired_value(std::span<const String> pairs, uint32_t key, bool or_below = false);
 
 }  // namespace gpuaudit

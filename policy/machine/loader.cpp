@@ -41,7 +41,7 @@ struct Search {
 
   // Whether the search ends here. ld.so steps over another architecture's file, and stops at any
   // other that it can open, even an empty one.
-  bool ends_at(Text path, Text through) {
+  bool ends_at(Text path, Route through) {
     const MappedFile& file = engine.disk.map(path);
     bool stepped_over =
         file.error == 0 ? file.elf().problem() == ElfProblem::foreign : file.error != EISDIR;
@@ -67,12 +67,12 @@ struct Search {
     }
   }
 
-  bool ends_in(Text directory, Text through) {
+  bool ends_in(Text directory, Route through) {
     look_for_variants(directory);
     return engine.disk.holds(directory, name) && ends_at(under(directory, name), through);
   }
 
-  bool ends_in(const Vector<SearchEntry>& path, Text through) {
+  bool ends_in(const Vector<SearchEntry>& path, Route through) {
     return std::ranges::any_of(path, [&](const SearchEntry& entry) {
       if (entry.kind == SearchEntry::unknown) result.certain = false;
       return !entry.directory.empty() && ends_in(entry.directory, through);
@@ -81,7 +81,7 @@ struct Search {
 
   bool ends_in_rpath(const Object& requester, const Objects& loaded) {
     auto in_rpath_of = [&](const Object& object) {
-      return ends_in(expand_list(engine, object.elf.rpath(), ":", object), "RPATH");
+      return ends_in(expand_list(engine, object.elf.rpath(), ":", object), Route::rpath);
     };
     for (const Object* object = &requester; object != nullptr;
          object = loader_of(*object, loaded)) {
@@ -94,7 +94,7 @@ struct Search {
     for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), name)) {
       if (entry.name != name) continue;
       if (entry.for_some_processors) result.certain = false;
-      return ends_at(entry.path, "ld.so.cache");
+      return ends_at(entry.path, Route::cache);
     }
     return false;
   }
@@ -151,20 +151,20 @@ Prediction predict(Engine& engine, Text name, const Object& requester, const Obj
   if (contains(name, "/")) {
     SearchEntry path = expand_entry(engine, name, requester);
     search.result.certain = path.kind != SearchEntry::unknown;
-    if (!path.directory.empty()) search.ends_at(path.directory, "its path");
+    if (!path.directory.empty()) search.ends_at(path.directory, Route::path);
     return search.result;
   }
   const Elf& elf = requester.elf;
   search.result.certain = !engine.process.loader_is_unpredictable;
   if ((!elf.has_runpath() && search.ends_in_rpath(requester, loaded)) ||
-      search.ends_in(library_path(engine), kLibraryPath) ||
-      search.ends_in(expand_list(engine, elf.runpath(), ":", requester), "RUNPATH")) {
+      search.ends_in(library_path(engine), Route::library_path) ||
+      search.ends_in(expand_list(engine, elf.runpath(), ":", requester), Route::runpath)) {
     return search.result;
   }
   if ((elf.flags_1() & DF_1_NODEFLIB) != 0) search.result.certain = false;
   if (search.ends_in_cache()) return search.result;
   for (const String& directory : default_directories(engine)) {
-    if (search.ends_in(directory, "the default directories")) break;
+    if (search.ends_in(directory, Route::default_directories)) break;
   }
   return search.result;
 }

@@ -10,9 +10,12 @@ using Objects = Vector<Object>;
 
 inline constexpr Text kLibraryPath = "LD_LIBRARY_PATH";
 
+// The step of ld.so's search that found a file.
+enum class Route : uint8_t { none, path, rpath, library_path, runpath, cache, default_directories };
+
 struct Prediction {
   const MappedFile* file = nullptr;
-  Text through;  // "RPATH", kLibraryPath and so on
+  Route through = Route::none;
   // False where the answer depends on what only ld.so knows, such as $LIB or glibc-hwcaps.
   bool certain = true;
 };

@@ -6,7 +6,6 @@ namespace gpuaudit {
 namespace {
 
 constexpr Text kDistInfo = ".dist-info";
-constexpr Text kAnyMajor = "-cuXX";
 
 bool is_wheel_folder(const Policy& policy, Text name) {
   for (const Section& section : policy.sections) {
@@ -46,21 +45,20 @@ bool is_extension_module(Text path) {
          (contains(path, ".cpython-") || contains(path, ".abi3."));
 }
 
-// "nvidia-cublas" for "nvidia-cublas-cu12" and for "nvidia-cublas-cuXX".
-String without_major(Text name) {
-  for (size_t at = 0; (at = name.find("-cu", at)) != Text::npos; at++) {
-    Text tag = before(name.substr(at + 1), "-");
-    if (tag.size() == 4 && (is_digit(tag[2]) || tag == "cuxx")) {
-      return concat(name.substr(0, at), name.substr(at + kAnyMajor.size()));
-    }
+// The word of a distribution's name that holds a major, with its dash: "-cu12", or "-cuxx" in a
+// `package` value. Empty if there is none.
+Text major_word(Text name) {
+  for (Text word : Split(after(name, "-"), "-")) {
+    if (matches_glob("[a-z][a-z][0-9][0-9]", word) || matches_glob("[a-z][a-z]xx", word))
+      return {word.data() - 1, word.size() + 1};
   }
-  return name;
+  return {};
 }
 
-// "121" is 12.1.
-Version from_cuda_tag(Text digits) {
-  uint32_t number = leading_number(digits).value_or(0);
-  return number < 100 ? Version() : Version{{number / 10, number % 10}, 2};
+// The top-level package that a directory lies in, such as "torch", or nothing.
+Text top_package(Text root, Text directory) {
+  bool is_in_one = !root.empty() && is_inside(directory, root);
+  return is_in_one ? before(directory.substr(root.size() + 1), "/") : Text();
 }
 
 }  // namespace
@@ -141,9 +139,14 @@ const Vector<String>& package_libraries(Engine& engine, Text root) {
                   [&](Vector<String>& found) { add_libraries(engine, root, 0, found); });
 }
 
-uint32_t Distribution::cuda_major() const {
-  if (without_major(name) == name) return 0;
-  return leading_number(name.view().substr(name.view().rfind("-cu1") + 3)).value_or(0);
+String without_major(Text name) {
+  Text word = major_word(name);
+  return word.empty() ? String(name) : concat(before(name, word), after(name, word));
+}
+
+uint32_t Distribution::major_in_name() const {
+  Text word = major_word(name);
+  return word.empty() ? 0 : leading_number(word.substr(3)).value_or(0);
 }
 
 Vector<Distribution> distributions(Engine& engine, Text root, Text package) {
@@ -163,11 +166,7 @@ Vector<Distribution> distributions(Engine& engine, Text root, Text package) {
 
 std::optional<uint64_t> recorded_size(Text record, Text file_name) {
   Text rest = trim(before(after(record, concat("/", file_name, ",")), "\n"));
-  Text digits = rest.substr(rest.rfind(',') + 1);
-  if (digits.empty() || digits.size() > 18 || !std::ranges::all_of(digits, is_digit)) return {};
-  uint64_t size = 0;
-  for (char digit : digits) size = size * 10 + (digit - '0');
-  return size;
+  return leading_number<uint64_t>(rest.substr(rest.rfind(',') + 1));
 }
 
 std::optional<Distribution> wheel_of(Engine& engine, const Rule& rule, const MappedFile& file) {
@@ -188,39 +187,23 @@ std::optional<Distribution> wheel_of(Engine& engine, const Rule& rule, const Map
   return {};
 }
 
-Version built_for(Engine& engine, Text directory, Text group) {
-  Text root = package_root(engine, directory);
-  if (root.empty() || !is_inside(directory, root)) return {};
-  Text package = before(directory.substr(root.size() + 1), "/");
+String build_tag(Engine& engine, Text directory) {
+  Text root = package_root(engine, directory), package = top_package(root, directory);
+  if (package.empty()) return {};
   Vector<Distribution> found = distributions(engine, root, package);
-  if (found.size() == 1) {
-    Text version = found[0].version;
-    Version tag = group == "cuda" ? from_cuda_tag(after(version, "+cu"))
-                                  : Version::parse(after(version, "+rocm"));
-    if (tag.known()) return tag;
-  }
-  if (!engine.disk.holds(under(root, package), "version.py")) return {};
+  return found.size() == 1 ? after(found[0].version, "+") : Text();
+}
+
+Version version_py_value(Engine& engine, Text directory, Text variable) {
+  Text root = package_root(engine, directory), package = top_package(root, directory);
+  if (package.empty() || !engine.disk.holds(under(root, package), "version.py")) return {};
   TextFile file = engine.disk.read(concat(root, "/", package, "/version.py"));
   for (Text line : Split(file.text, "\n")) {
     Text value = trim(after(line, "="));
-    if (trim(before(before(line, "="), ":")) == (group == "cuda" ? "cuda" : "hip") &&
-        !value.empty()) {
+    if (trim(before(before(line, "="), ":")) == variable && !value.empty())
       return Version::parse(value.substr(1)).first(2);
-    }
   }
   return {};
-}
-
-String package_to_install(const Rule& rule, uint32_t cuda_major) {
-  std::span<const String> packages = rule.list(Key::package);
-  if (packages.empty() || rule.group != "cuda") return {};
-  // From CUDA 13 on, the toolkit's own wheels have the major in their version alone.
-  if (cuda_major >= 13 && rule.last(Key::component) != nullptr) {
-    return without_major(folded(packages.back()));
-  }
-  Text package = packages.front();
-  if (!contains(package, kAnyMajor)) return package;
-  return concat(before(package, kAnyMajor), "-cu", decimal(cuda_major), after(package, kAnyMajor));
 }
 
 }  // namespace gpuaudit

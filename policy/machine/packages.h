@@ -25,22 +25,24 @@ struct Distribution {
   String version;    // "2.3.0+rocm6.0"
   String directory;  // its dist-info
 
-  // From "-cu12" in the name; otherwise 0.
-  uint32_t cuda_major() const;
+  // 12 for a name with "-cu12" in it; otherwise 0.
+  uint32_t major_in_name() const;
 };
 
-// Those in `root` that a `package` value stands for, whatever their CUDA major.
+// "nvidia-cublas" for "nvidia-cublas-cu12". The name must be folded.
+String without_major(Text name);
+
+// Those in `root` that a `package` value stands for, whatever major their names hold.
 Vector<Distribution> distributions(Engine& engine, Text root, Text package);
 // The size that a distribution's RECORD gives for a file name.
 std::optional<uint64_t> recorded_size(Text record, Text file_name);
 // Wheels for two CUDA majors can claim one file; this is the one whose file is on disk.
 std::optional<Distribution> wheel_of(Engine& engine, const Rule& rule, const MappedFile& file);
 
-// What a framework was built for, from "+cu121" or "+rocm6.0" in its version, or from its
-// version.py. `group` is "cuda" or "rocm".
-Version built_for(Engine& engine, Text directory, Text group);
-
-// The name to give pip.
-String package_to_install(const Rule& rule, uint32_t cuda_major);
+// A framework says in two places what it was built for. These read them for the package that a
+// directory lies in: what follows the "+" in its version, such as "cu121", and a variable in its
+// version.py.
+String build_tag(Engine& engine, Text directory);
+Version version_py_value(Engine& engine, Text directory, Text variable);
 
 }  // namespace gpuaudit

@@ -15,32 +15,12 @@ String toolkit_root(Engine& engine, const Rule& rule, Text directory) {
       return engine.disk.holds(root, before(marker, "/")) && Disk::exists(under(root, marker));
     };
     // Nothing else has a targets/ARCH/lib; a plain lib needs a marker.
-    if (contains(pattern, "*") || before(base_name(root), "-") == rule.group ||
+    if (contains(pattern, "*") || before(base_name(root), "-") == rule.word(Key::root_name, "/") ||
         std::ranges::any_of(rule.all(Key::root_markers), is_there)) {
       found = root;
     }
   }
   return found;
-}
-
-Version component_version(Text json, Text component) {
-  Text entry = before(after(json, concat("\"", component, "\"")), "}");
-  return Version::parse(after(after(entry, "\"version\""), "\""));
-}
-
-Version cuda_toolkit_release(Engine& engine, const Rule& rule, Text directory) {
-  Disk& disk = engine.disk;
-  String root = toolkit_root(engine, rule, directory);
-  if (root.empty()) return {};
-  Version release = component_version(disk.read(under(root, "version.json")).text, "cuda");
-  if (!release.known()) release = Version::parse(after(base_name(disk.follow(root)), "cuda-"));
-  if (release.count < 2) {
-    for (const Directory::Entry& entry : disk.list(directory).starting_with("libcudart.so.")) {
-      Version runtime = LibraryName::parse(entry.name).version;
-      if (runtime.count > 2) release = runtime;
-    }
-  }
-  return release.first(2);
 }
 
 }  // namespace gpuaudit

@@ -15,6 +15,9 @@ void abandon_heap();
 
 enum class Ending { finished, gave_up };
 
+// What was last given to give_up().
+const char* why_it_gave_up();
+
 enum class Stack {
   // For the main thread of an interpreter that is starting, which will use those pages anyway.
   callers,

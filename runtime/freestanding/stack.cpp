@@ -85,8 +85,14 @@ constexpr size_t kGuardSize = size_t{64} << 10;
 
 char* stack = nullptr;
 void* resume = nullptr;
+const char* last_cause = nullptr;
 
 }  // namespace
+
+// Only a stack that could not be mapped gives up without a cause.
+const char* runtime::why_it_gave_up() {
+  return last_cause != nullptr ? last_cause : "out of memory";
+}
 
 runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argument, Stack where) {
   if (stack == nullptr && where != Stack::callers) {
@@ -109,7 +115,10 @@ runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argume
 }
 
 // Code outside run_apart allocates nothing and checks its own bounds, so it never gets here.
-void give_up(const char* /*why*/) { gpuaudit_leave_stack(resume); }
+void give_up(const char* why) {
+  last_cause = why;
+  gpuaudit_leave_stack(resume);
+}
 
 }  // namespace gpuaudit
 

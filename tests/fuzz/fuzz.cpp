@@ -10,14 +10,15 @@
 #include "policy/base/paths.h"
 #include "policy/config/policy_values.h"
 #include "policy/decide/decision.h"
-#include "policy/decide/messages.h"
 #include "policy/files/ld_cache.h"
 #include "policy/launch/launch.h"
 #include "policy/machine/evidence.h"
 #include "policy/machine/packages.h"
-#include "policy/machine/toolkit.h"
+#include "policy/vendors/cuda.h"
 #include "policy/vendors/driver.h"
+#include "policy/vendors/release.h"
 #include "policy/vendors/rocm.h"
+#include "policy/words/messages.h"
 
 namespace gpuaudit {
 namespace {
@@ -32,9 +33,9 @@ void fuzz_policy(Text text) {
   static const Policy built_in;
   Process process;
   process.environment.entries = {"HOME=/home", "A=/a", "B=relative"};
-  for (const ParsedLayer& parsed :
-       {parse_policy(text, {"p", "/"}, built_in.sections),
-        parse_settings(text, {"p", "/"}, built_in.sections), parse_preference(text, {"p", "/"})}) {
+  for (const ParsedLayer& parsed : {parse_policy(text, {"p", "/"}, built_in.sections),
+                                    parse_settings(text, {"p", "/"}, built_in.sections),
+                                    parse_preference(text, {"p", "/"}, built_in.sections)}) {
     require(parsed.error.empty() || parsed.sections.empty(), "a layer is never half applied");
     for (const Section& section : parsed.sections) {
       matches_glob(section.name, "libcudart.so.12");
@@ -132,6 +133,7 @@ class Install {
       require(decision.outcome != Outcome::redirect || Disk::exists(decision.answer),
               "an answer exists");
       debug_messages(decision, {});
+      warning_text(decision, {});
     }
   }
 
@@ -140,6 +142,7 @@ class Install {
     std::ofstream(root_ + "/input", std::ios::binary) << input;
     if (!engine_) engine_.emplace(process_, disk_);
     Engine& engine = *engine_;
+    disk_.release();
     engine.refresh();
     engine.interpreter = find_interpreter(disk_, process_);
     for (const String& root : engine.roots()) require(Disk::exists(root), "an import root exists");

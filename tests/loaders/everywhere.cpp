@@ -74,6 +74,8 @@ TEST_P(Everywhere, WithoutAFreeDescriptorTheNamePassesThrough) {
     })",
                     {"-ldl"});
   EXPECT_THAT(machine.probe({}), Prints("failed\nloaded\n"));
+  EXPECT_THAT(machine.with_env("GPUAUDIT_LOG", "debug").probe({}).err,
+              HasSubstr("gave up, and left this lookup to ld.so: no free file descriptor"));
 }
 
 TEST_P(EveryNative, ThePythonRelaunchAnswersLdconfigAndLeavesNoTrace) {

@@ -206,13 +206,38 @@ void Machine::check_explanation(const std::string& name, const std::string& need
     EXPECT_TRUE(output.status != 0 || library["unaided"]["certain"] == false)
         << "explain says that nothing loads\n"
         << explained << output;
-  } else if (output.status == 0) {
-    // The probe gives the real path, on this machine's file system.
-    Words real = loaded_files(without_gpuaudit().probe({"real", library["loads"]}));
-    EXPECT_THAT(loaded_files(output), testing::Contains(real.at(0)))
-        << "explain names another file\n"
-        << explained;
+    return;
   }
+  // The probe gives the real path, on this machine's file system.
+  Words real = loaded_files(without_gpuaudit().probe({"real", library["loads"]}));
+  EXPECT_THAT(output.status == 0 ? loaded_files(output) : files_mapped_by(name),
+              testing::Contains(real.at(0)))
+      << "explain names another file\n"
+      << explained;
+}
+
+// A failed dlopen unloads what it had mapped, so a second audit module notes each file meanwhile.
+Words Machine::files_mapped_by(const std::string& name) const {
+  Library witness = library("/opt/witness/witness.so", Lib("witness.so")
+                                                           .code(R"(
+    long write(int, const void*, unsigned long);
+    unsigned la_version(unsigned version) { return version < 2 ? version : 2; }
+    unsigned la_objopen(const char* const* map, long name_space, void* cookie) {
+      write(1, "mapped ", 7);
+      for (const char* letter = map[1]; *letter != 0; letter++) write(1, letter, 1);
+      return write(1, "\n", 1) < 0;
+    })")
+                                                           .flag("-lc"));
+  // The witness's own libc looks for ld.so by name.
+  std::string loader = glibc_.directory + "/" + fs::path(glibc_.loader).filename().string();
+  if (!fs::is_symlink(outside(loader))) link(loader, glibc_.loader);
+  Output output = with_env("LD_AUDIT", kModule + ":" + witness.path).probe({"open", name});
+  EXPECT_THAT(output.out, HasSubstr("mapped /")) << output;
+  Words steps;
+  for (const std::string& line : split(output.out, '\n')) {
+    if (line.starts_with("mapped ")) steps = steps + Words{"real", line.substr(line.find(' ') + 1)};
+  }
+  return loaded_files(without_gpuaudit().probe(steps));
 }
 
 Output Machine::dlopen(const std::string& name) const {

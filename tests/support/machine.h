@@ -128,6 +128,7 @@ class Machine {
  private:
   void check_explanation(const std::string& name, const std::string& needed_by,
                          const Output& output) const;
+  Words files_mapped_by(const std::string& name) const;
 
   Glibc glibc_;
   std::shared_ptr<TemporaryDirectory> root_ = std::make_shared<TemporaryDirectory>();

@@ -2,7 +2,7 @@
 // that the real machine's libraries have no part.
 #include "policy/decide/decision.h"
 
-#include "policy/decide/messages.h"
+#include "policy/words/messages.h"
 #include "tests/support/machine.h"
 
 namespace gpuaudit {
@@ -35,7 +35,7 @@ struct Decisions : testing::Test {
       loaded.push_back(disk.map(machine.outside(path).c_str()).object);
     loaded.push_back(disk.map(machine.outside(requester.path).c_str()).object);
     Decision brief = decide(engine, {name, loaded.back(), loaded});
-    Decision whole = decide(engine, {name, loaded.back(), loaded}, Detail::everything);
+    Decision whole = decide(engine, {name, loaded.back(), loaded}, Detail::all_copies);
     EXPECT_EQ(brief.answer, whole.answer);
     return whole;
   }
@@ -44,7 +44,7 @@ struct Decisions : testing::Test {
     String text;
     for (const Candidate& candidate : decide_for(name).candidates) {
       text += concat(standing_name(candidate.standing), " ", source_name(candidate.source), " ",
-                     release_text(candidate.release), ": ", candidate.reason, "\n");
+                     release_text(candidate.release), ": ", reason_text(candidate.reason), "\n");
     }
     return std::string(text.view());
   }
@@ -95,9 +95,7 @@ TEST_F(Decisions, TellTwoWheelsThatClaimAFileApartByItsSize) {
   EXPECT_EQ(verdicts("libfake.so.12"), "chosen pypi 12.4.5: \n");
 }
 
-TEST_F(Decisions, HaveNoRuleForOtherLibraries) {
-  EXPECT_TRUE(decide_for("libz.so.1").rule.empty());
-}
+TEST_F(Decisions, HaveNoRuleForOtherLibraries) { EXPECT_TRUE(!decide_for("libz.so.1").has_rule); }
 
 }  // namespace
 }  // namespace gpuaudit

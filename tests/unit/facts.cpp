@@ -1,7 +1,7 @@
 // The small texts and names that facts are read from.
 #include "policy/launch/launch.h"
 #include "policy/machine/packages.h"
-#include "policy/machine/toolkit.h"
+#include "policy/vendors/cuda.h"
 #include "policy/vendors/driver.h"
 #include "policy/vendors/rocm.h"
 #include "tests/support/machine.h"
@@ -76,6 +76,19 @@ TEST(DriverVariables, ComeOutAsTheyWentIn) {
     remove_driver_variables(after, "/another/libgpuaudit.so");
     EXPECT_EQ(after, before) << entry;
   }
+}
+
+TEST(Disk, KeepsAFileMappedWhileItLooksAfresh) {
+  test::TemporaryDirectory folder;
+  std::string path = folder.path() / "file";
+  test::write_file(path, "old");
+  Disk disk;
+  const MappedFile& old = disk.map(path);
+  test::fs::remove(path);
+  test::write_file(path, "new");
+  disk.look_afresh();
+  EXPECT_EQ(disk.map(path).bytes, "new");
+  EXPECT_EQ(old.bytes, "old");
 }
 
 TEST(Disk, ResolvesLinksAsTheKernelDoes) {

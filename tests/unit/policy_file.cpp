@@ -63,6 +63,10 @@ TEST(PolicyFile, AnErrorNamesItsLineAndCauseAndLeavesNothing) {
             "p.conf:2: unknown value \"perhaps\"; expected one of yes, no"},
            {"[mine]\nprefer = pypi",
             "p.conf:1: unknown group or family \"mine\"; a new family needs \"libraries\""},
+           {"[mine]\nlibraries = a.so\ngroup = cdua",
+            "p.conf:3: unknown group \"cdua\"; did you mean \"cuda\"?"},
+           {"[cuda]\nchecks = cuda-majr",
+            "p.conf:2: unknown check \"cuda-majr\"; did you mean \"cuda-major\"?"},
            {"prefer = pypi", "p.conf:1: a setting needs a [SECTION] above it"},
            {"[cuda]\nprefer: pypi",
             "p.conf:2: expected KEY = VALUE or [SECTION], found \"prefer: pypi\""},
@@ -113,29 +117,50 @@ TEST(BuiltInPolicy, ReadsAlikeAsAFileAndAsCompiledIn) {
   EXPECT_EQ(file, plain_form(Policy(), 0));
 }
 
-TEST(BuiltInPolicy, HasEveryLibrarysWholeRuleInOnePart) {
+// Names that a glob matches: one for each letter of its bracket, if it has one.
+Vector<String> names_matching(Text glob) {
+  Vector<String> names;
+  Text letters = contains(glob, "[") ? before(after(glob, "["), "]") : "-";
+  for (const char& letter : letters) {
+    String name = contains(glob, "[")
+                      ? concat(before(glob, "["), Text(&letter, 1), after(glob, "]"))
+                      : String(glob);
+    for (Text star : {"", "x", ".12"}) names.push_back(join(Split(name, "*"), star));
+  }
+  return names;
+}
+
+std::string plain_form(const Rule& rule) {
+  String result = concat(rule.family, " in ", rule.group, " by ", rule.origin(), ": ");
+  for (const Setting* setting : rule.settings)
+    result += concat(key_name(setting->key), "=", join(setting->values, "|"), " ");
+  return std::string(result.view());
+}
+
+TEST(BuiltInPolicy, GivesALibraryTheSameRuleFromItsIndexAsFromTheWhole) {
   Policy whole;
   Process process;
   process.executable = "/bin/python3";
-  int names = 0;
+  Vector<String> globs;
   for (const Section& section : whole.sections) {
-    Vector<String> globs;
     if (section.is_glob) globs.push_back(section.name);
     for (const Setting& setting : section.settings) {
       if (setting.key == Key::libraries)
         globs.insert(globs.end(), setting.values.begin(), setting.values.end());
     }
-    for (const String& glob : globs) {
-      String name = contains(glob, "[") ? String("libnppc.so") : join(Split(glob, "*"), "");
-      Policy part(Policy::Loading::deferred);
-      EXPECT_TRUE(may_have_rule(part, name)) << name.view();
-      part.load_part_for(name);
-      EXPECT_EQ(find_rule(part, name, {process, "/"}).settings.size(),
-                find_rule(whole, name, {process, "/"}).settings.size());
-      names++;
+  }
+  ASSERT_GT(globs.size(), 90U);
+  for (const String& glob : globs) {
+    for (const String& name : names_matching(glob)) {
+      ASSERT_TRUE(matches_glob(glob, name)) << name.view();
+      Policy indexed(Policy::Loading::deferred);
+      EXPECT_TRUE(may_have_rule(indexed, name)) << name.view();
+      indexed.load_rule_of(name);
+      EXPECT_LT(indexed.sections.size(), 8U) << name.view();
+      EXPECT_EQ(plain_form(find_rule(indexed, name, {process, "/"})),
+                plain_form(find_rule(whole, name, {process, "/"})));
     }
   }
-  EXPECT_GT(names, 90);
   EXPECT_FALSE(may_have_rule(Policy(Policy::Loading::deferred), "libz.so.1"));
 }
 

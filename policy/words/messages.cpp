@@ -1,0 +1,96 @@
+#include "policy/words/messages.h"
+
+#include "policy/base/paths.h"
+#include "policy/words/sentence.h"
+
+namespace gpuaudit {
+
+String set_command(const Environment& environment, const Assignment& assignment) {
+  Text old = environment.get("GPUAUDIT_SET");
+  String all = SENTENCE("{}{}{}.{}={}", old, old.empty() ? "" : ";", assignment.section,
+                        key_name(assignment.key), assignment.value);
+  return SENTENCE("export GPUAUDIT_SET={}", shell_quoted(all));
+}
+
+String install_command(Text requirement) {
+  return requirement.empty() ? String() : SENTENCE("pip install {}", shell_quoted(requirement));
+}
+
+String instead_text(const Warning& missing) {
+  Vector<String> copies;
+  for (const Candidate& copy : missing.instead) {
+    String why = copy.reason ? reason_text(copy.reason) : String("in no preferred source");
+    copies.push_back(SENTENCE("{} ({})", copy.path, why));
+  }
+  if (copies.empty()) return "No other version is installed.";
+  return SENTENCE("There is only {}.", join(copies, ", "));
+}
+
+String warning_text(const Decision& decision, const Environment& environment) {
+  const Warning& warning = decision.warning;
+  Text name = base_name(decision.name);
+  switch (warning.kind) {
+    case Warning::none: return {};
+    case Warning::conflict:
+      return SENTENCE(
+          "{} asks for {}, which only another release of {} has: {}. Already loaded is {}. "
+          "Two releases in one process can crash it. Install builds for one release, or move "
+          "everything to the other one with: {}",
+          decision.requester, name, decision.family,
+          copy_text(warning.copy.release, warning.copy.path),
+          copy_text(warning.other.release, warning.other.path),
+          set_command(environment, warning.remedy));
+    case Warning::missing: {
+      String text = SENTENCE("{}, which {} needs, was not found. {}", name, decision.requester,
+                             instead_text(warning));
+      if (!warning.requirement.empty())
+        text += SENTENCE(" A wheel has it: {}", install_command(warning.requirement));
+      if (!warning.driver.empty()) text += SENTENCE(" It is part of {}.", warning.driver);
+      return text;
+    }
+    case Warning::overridden:
+      return SENTENCE(
+          "{}: using {} instead of {}, which is on LD_LIBRARY_PATH and may be tuned for this site. "
+          "To keep that one: {}",
+          name, warning.copy.path, warning.other.path, set_command(environment, warning.remedy));
+    case Warning::unusable:
+      return SENTENCE("{}: cannot use {} for {}: {}{}", warning.origin, warning.copy.path, name,
+                      reason_text(warning.copy.reason), warning.is_locked ? kLockAgain : "");
+    case Warning::denied: return SENTENCE("{} is denied by {}", name, warning.origin);
+  }
+  return {};
+}
+
+String refusal_path(const Decision& decision, const Environment& environment) {
+  return concat("/gpuaudit: ", printable(warning_text(decision, environment)));
+}
+
+String loaded_message(const Decision& decision, Text loaded_path) {
+  const Candidate* chosen = decision.chosen();
+  if (chosen == nullptr) {
+    String why = decision.remark ? reason_text(decision.remark) : String("no copy is fit");
+    return SENTENCE("{} -> {} (left to ld.so: {})", decision.name, loaded_path, why);
+  }
+  String version = chosen->release.known() ? concat(" ", release_text(chosen->release)) : String();
+  return SENTENCE("{} -> {} ({}{})", decision.name, loaded_path, source_name(chosen->source),
+                  version);
+}
+
+Vector<String> debug_messages(const Decision& decision, const Environment& environment) {
+  Vector<String> lines{SENTENCE("{}, for {}, by {}{}{}", decision.name, decision.requester,
+                                decision.rule, decision.remark ? "; " : "",
+                                reason_text(decision.remark))};
+  for (const Candidate& copy : decision.candidates) {
+    lines.push_back(SENTENCE("  {} {} {} {}{}{}", standing_name(copy.standing),
+                             source_name(copy.source), release_text(copy.release), copy.path,
+                             copy.reason ? ": " : "", reason_text(copy.reason)));
+  }
+  lines.push_back(concat("  unaided: ", !decision.unaided_is_certain ? "unknown"
+                                        : decision.unaided.empty()   ? "none"
+                                                                     : decision.unaided.view()));
+  if (decision.outcome == Outcome::refuse)
+    lines.push_back(concat("  refused: ", warning_text(decision, environment)));
+  return lines;
+}
+
+}  // namespace gpuaudit
