@@ -6,6 +6,7 @@
 #include "policy/config/rule.h"
 #include "policy/machine/evidence.h"
 #include "policy/machine/python.h"
+#include "policy/machine/requirements.h"
 
 namespace gpuaudit {
 
@@ -42,6 +43,7 @@ class Engine {
     std::optional<String> kernel_driver;
     Map<String> package_roots;
     Map<Release> releases;
+    Map<std::optional<Vector<Requirement>>> requirements;
   } learnt;
 };
 

@@ -149,17 +149,19 @@ uint32_t Distribution::major_in_name() const {
   return word.empty() ? 0 : leading_number(word.substr(3)).value_or(0);
 }
 
+std::optional<Distribution> distribution_at(Text root, Text entry) {
+  if (!entry.ends_with(kDistInfo)) return {};
+  Text stem = entry.substr(0, entry.size() - kDistInfo.size());
+  return Distribution{normalised(before(stem, "-")), after(stem, "-"), under(root, entry)};
+}
+
 Vector<Distribution> distributions(Engine& engine, Text root, Text package) {
   Vector<Distribution> found;
-  String wanted = without_major(folded(package));
+  String wanted = without_major(normalised(package));
   Text first_word = package.substr(0, package.find_first_of("-_"));
   for (const Directory::Entry& entry : engine.disk.list(root).starting_with(first_word)) {
-    Text folder = entry.name;
-    if (!folder.ends_with(kDistInfo)) continue;
-    folder.remove_suffix(kDistInfo.size());
-    String name = folded(before(folder, "-"));
-    if (without_major(name) == wanted)
-      found.push_back({name, after(folder, "-"), under(root, entry.name)});
+    std::optional distribution = distribution_at(root, entry.name);
+    if (distribution && without_major(distribution->name) == wanted) found.push_back(*distribution);
   }
   return found;
 }

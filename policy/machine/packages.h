@@ -21,7 +21,7 @@ bool is_wheel_directory(Engine& engine, const Rule& rule, Text directory);
 const Vector<String>& package_libraries(Engine& engine, Text root);
 
 struct Distribution {
-  String name;       // folded: "nvidia-cublas-cu12"
+  String name;       // normalised: "nvidia-cublas-cu12"
   String version;    // "2.3.0+rocm6.0"
   String directory;  // its dist-info
 
@@ -32,6 +32,8 @@ struct Distribution {
 // "nvidia-cublas" for "nvidia-cublas-cu12". The name must be folded.
 String without_major(Text name);
 
+// The one that an entry of an import root stands for, if that is a dist-info folder.
+std::optional<Distribution> distribution_at(Text root, Text entry);
 // Those in `root` that a `package` value stands for, whatever major their names hold.
 Vector<Distribution> distributions(Engine& engine, Text root, Text package);
 // The size that a distribution's RECORD gives for a file name.

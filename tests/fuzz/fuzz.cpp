@@ -105,6 +105,7 @@ class Install {
     std::string site = root_ + "/venv/lib/python3.11/site-packages";
     for (const std::string& path :
          {root_ + "/venv/pyvenv.cfg", site + "/a.pth", site + "/torch/version.py",
+          site + "/torch-2.dist-info/METADATA", site + "/torch-2.dist-info/RECORD",
           site + "/nvidia_cublas_cu11-11.dist-info/RECORD",
           site + "/nvidia_cublas_cu12-12.dist-info/RECORD", root_ + "/cuda/version.json",
           root_ + "/rocm/.info/version", root_ + "/cuda/lib64/libcublasLt.so.12"}) {
@@ -175,6 +176,20 @@ void fuzz_text(Text text) {
   remove_driver_variables(environment, "/p/lib/libgpuaudit.so");
 }
 
+void fuzz_metadata(Text text) {
+  const String extras[] = {"and-cuda"};
+  auto evaluate = [&](const Requirement& requirement) {
+    require(!requirement.name.empty(), "a requirement has a name");
+    Truth allowed = allows(requirement.range, "9.1.0.70");
+    require(allowed != Truth::yes || !falls_short(requirement.range, Version::parse("9.1.0.70")),
+            "what a range allows is not too old for it");
+    allows("<10,>=9.1,!=9.2.*,~=9.1", requirement.range);
+    holds(requirement.marker, {Version::parse("3.11"), extras});
+  };
+  for (const Requirement& one : parse_metadata(text).value_or(Vector<Requirement>())) evaluate(one);
+  if (std::optional one = parse_requirement(text)) evaluate(*one);
+}
+
 void fuzz_files(Text input) {
   static Install install;
   install.read_with(input);
@@ -191,10 +206,10 @@ void fuzz_decision(Text input) {
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   using namespace gpuaudit;
   static const auto target =
-      std::map<std::string, void (*)(Text)>{{"policy", fuzz_policy},    {"elf", fuzz_elf},
-                                            {"cache", fuzz_cache},      {"note", fuzz_note},
-                                            {"text", fuzz_text},        {"files", fuzz_files},
-                                            {"decision", fuzz_decision}}
+      std::map<std::string, void (*)(Text)>{
+          {"policy", fuzz_policy},     {"elf", fuzz_elf},          {"cache", fuzz_cache},
+          {"note", fuzz_note},         {"text", fuzz_text},        {"files", fuzz_files},
+          {"decision", fuzz_decision}, {"metadata", fuzz_metadata}}
           .at(std::getenv("FUZZ_TARGET"));
   target({data, size});
   return 0;
