@@ -1,6 +1,7 @@
 #include "policy/base/text.h"
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace gpuaudit {
@@ -136,16 +137,60 @@ Text nearest_word(Text typo, std::span<const Text> words) {
   return nearest;
 }
 
+namespace {
+
+struct Character {
+  uint32_t code = 0;
+  size_t size = 0;  // 0 if the bytes are not UTF-8
+};
+
+Character first_character(Text text) {
+  auto lead = static_cast<unsigned char>(text[0]);
+  size_t size = std::countl_one(lead);
+  if (size == 0) return {lead, 1};
+  if (size < 2 || size > 4 || size > text.size()) return {};
+  uint32_t code = lead & (0x7fU >> size);
+  for (char byte : text.substr(1, size - 1)) {
+    if ((byte & 0xc0) != 0x80) return {};
+    code = code << 6 | (byte & 0x3f);
+  }
+  uint32_t least = size == 2 ? 0x80 : size == 3 ? 0x800 : 0x10000;
+  bool is_valid = code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+  return is_valid ? Character{code, size} : Character();
+}
+
+// Controls, marks of direction, characters of no width, and spaces that pass for the ordinary one.
+bool is_invisible(uint32_t code) {
+  static constexpr std::pair<uint32_t, uint32_t> kRanges[] = {
+      {0, 0x1f},        {0x7f, 0xa0},     {0xad, 0xad},      {0x61c, 0x61c},
+      {0x180e, 0x180e}, {0x2000, 0x200f}, {0x2028, 0x202f},  {0x205f, 0x206f},
+      {0xfeff, 0xfeff}, {0xfff9, 0xfffb}, {0xe0000, 0xe007f}};
+  return std::ranges::any_of(
+      kRanges, [&](const auto& range) { return code >= range.first && code <= range.second; });
+}
+
+// fmt's "{:x}" needs the C++ library's locales, which the module does not have.
+String hexadecimal(uint32_t number, size_t least_digits) {
+  String digits = number > 15 || least_digits > 1
+                      ? hexadecimal(number >> 4, std::max<size_t>(least_digits, 2) - 1)
+                      : String();
+  return digits += "0123456789abcdef"[number & 15];
+}
+
+}  // namespace
+
 String printable(Text text) {
-  constexpr Text kHex = "0123456789abcdef";
   String result;
-  for (char letter : text) {
-    auto byte = static_cast<unsigned char>(letter);
-    if (byte >= 0x20 && byte != 0x7f) {
-      result += letter;
+  while (!text.empty()) {
+    auto [code, size] = first_character(text);
+    if (size != 0 && !is_invisible(code)) {
+      result += text.substr(0, size);
+    } else if (size <= 1) {
+      result += concat("\\x", hexadecimal(static_cast<unsigned char>(text[0]), 2));
     } else {
-      result += concat("\\x", kHex.substr(byte >> 4, 1), kHex.substr(byte & 15, 1));
+      result += concat("<U+", hexadecimal(code, 4), ">");
     }
+    text.remove_prefix(std::max<size_t>(size, 1));
   }
   return result;
 }

@@ -146,7 +146,8 @@ String folded(Text text);
 bool matches_glob(Text glob, Text text);
 // The closest of `words`, if one is close enough to be what was meant.
 Text nearest_word(Text typo, std::span<const Text> words);
-// Control characters escaped, so that a file's name cannot forge a line or steer a terminal.
+// Spells out what cannot be seen or is not UTF-8, as \x1b or <U+202e>, so that a file's name cannot
+// forge a line, steer a terminal or pass for another name.
 String printable(Text text);
 // One word for a POSIX shell.
 String shell_quoted(Text text);

@@ -1,5 +1,9 @@
 #include "policy/machine/python.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "policy/base/paths.h"
 #include "policy/base/version.h"
 
@@ -12,6 +16,13 @@ String minor_version(Text text) {
   if (version.count < 2) return {};
   String plain = version.first(2).text();
   return text.starts_with(concat(plain, "t").view()) ? concat(plain, "t") : plain;
+}
+
+// A shell steps over a folder or a plain file that has a command's name.
+bool is_program(const String& path) {
+  struct stat status {};
+  return sys(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0) == 0 && S_ISREG(status.st_mode) &&
+         sys(SYS_faccessat, AT_FDCWD, path.c_str(), X_OK) == 0;
 }
 
 // Python goes by argv[0], links unresolved: /proc/self/exe would lose the virtual environment.
@@ -143,7 +154,7 @@ String find_program(Text command, const Process& process) {
   if (command.empty()) return {};
   for (Text directory : list_entries(process.environment.get("PATH"))) {
     String path = under(under(process.working_directory, directory), command);
-    if (Disk::exists(path)) return path;
+    if (is_program(path)) return path;
   }
   return {};
 }

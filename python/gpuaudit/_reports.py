@@ -27,16 +27,22 @@ def run_command(words: list[str]) -> subprocess.CompletedProcess[str]:
     return done
 
 
+def _escaped(text: str) -> str:
+    """For HTML, with what cannot be seen spelt out as the command does it for a terminal."""
+    shown = (c if c.isprintable() or c == "\n" else f"<U+{ord(c):04x}>" for c in text)
+    return html.escape("".join(shown))
+
+
 def _table(caption: str, heads: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     def line(tag: str, cells: Iterable[object]) -> str:
         style = 'style="text-align: left; white-space: pre-wrap"'
-        texts = (html.escape("" if cell is None else str(cell)) for cell in cells)
+        texts = (_escaped("" if cell is None else str(cell)) for cell in cells)
         return "<tr>" + "".join(f"<{tag} {style}>{text}</{tag}>" for text in texts) + "</tr>"
 
     body = "".join(line("td", row) for row in rows)
     table = f"<table>{line('th', heads)}{body}</table>" if body else ""
     # Notebooks would typeset what stands between two dollar signs as mathematics.
-    title = f"<p><b>{html.escape(caption)}</b></p>"
+    title = f"<p><b>{_escaped(caption)}</b></p>"
     return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table}</div>'
 
 

@@ -39,6 +39,11 @@ TEST(Text, ShellQuotingSurvivesARealShell) {
 }
 
 TEST(Text, ControlCharactersAreEscaped) {
+  EXPECT_EQ(printable("\u009b\x9b\u202e\u00a0\u200b\U000e0041").view(),
+            "<U+009b>\\x9b<U+202e><U+00a0><U+200b><U+e0041>");
+  // Too long a form, half of a surrogate pair, and a character that is cut short.
+  EXPECT_EQ(printable("\xc0\x9b\xed\xa0\x80\xe2\x80").view(), R"(\xc0\x9b\xed\xa0\x80\xe2\x80)");
+  EXPECT_EQ(printable("/データ/😀").view(), "/データ/😀");
   EXPECT_EQ(printable("a\n\x1b[31mé").view(), "a\\x0a\\x1b[31mé");
 }
 
