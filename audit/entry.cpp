@@ -1,4 +1,5 @@
 // What ld.so calls. A process that asks for no library with a rule does next to nothing here.
+#include "audit/container_start.h"
 #include "audit/glibc_faults/dtv.h"
 #include "audit/glibc_faults/plain_binding.h"
 #include "audit/glibc_faults/static_tls.h"
@@ -63,6 +64,7 @@ unsigned la_objopen(link_map* map, Lmid_t name_space, uintptr_t* /*cookie*/) {
   if (!active) return 0;
   if (program == nullptr && name_space == LM_ID_BASE) {
     program = map;
+    prepare_container_launcher();
     prepare_python(program);
     if (is_old_loader) begin_plain_binding(program);
   }

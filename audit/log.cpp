@@ -49,7 +49,7 @@ String log_path(const Process& process) {
 }
 
 // A reader that has gone, or a limit on file sizes, must not kill the program with a signal.
-void write_harmlessly(long descriptor, Text text) {
+long write_harmlessly(long descriptor, Text text) {
   auto bit = [](int signal) { return uint64_t{1} << (signal - 1); };
   uint64_t fatal = bit(SIGPIPE) | bit(SIGXFSZ), mask = 0, pending = 0;
   sys(SYS_rt_sigprocmask, SIG_BLOCK, &fatal, &mask, sizeof mask);
@@ -62,18 +62,21 @@ void write_harmlessly(long descriptor, Text text) {
   timespec at_once{};
   if (raised != 0) sys(SYS_rt_sigtimedwait, &raised, nullptr, &at_once, sizeof raised);
   sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, sizeof mask);
+  return result;
 }
 
 }  // namespace
 
-bool append_to_file(Text path, Text text) {
+int append_to_file(Text path, Text text) {
   constexpr int kFlags =
       O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
   long descriptor = sys(SYS_openat, AT_FDCWD, String(path).c_str(), kFlags, 0644);
-  if (descriptor < 0) return false;
-  write_harmlessly(descriptor, text);
-  sys(SYS_close, descriptor);
-  return true;
+  if (descriptor < 0) return static_cast<int>(-descriptor);
+  long written = write_harmlessly(descriptor, text);
+  // A network file system may report a full disk only now.
+  long closed = sys(SYS_close, descriptor);
+  if (written < 0 || closed < 0) return static_cast<int>(-std::min(written, closed));
+  return static_cast<size_t>(written) == text.size() ? 0 : ENOSPC;
 }
 
 void log(const Session& session, LogLevel level, Text message) {
@@ -84,7 +87,7 @@ void log(const Session& session, LogLevel level, Text message) {
       concat("gpuaudit: ", rank ? concat(host_name(), ": ") : String(), printable(message), "\n");
   String path = log_path(session.process);
   // If descriptor 2 was closed at the start, it is now one of the program's files.
-  if ((path.empty() || !append_to_file(path, line)) && start.standard_error_is_open)
+  if ((path.empty() || append_to_file(path, line) != 0) && start.standard_error_is_open)
     write_harmlessly(2, line);
 }
 

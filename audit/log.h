@@ -6,8 +6,8 @@
 namespace gpuaudit {
 
 String host_name();
-// Opens the file anew, and never through a link. False if it cannot be opened.
-bool append_to_file(Text path, Text text);
+// Opens the file anew, and never through a link. Returns 0, or the error's number.
+int append_to_file(Text path, Text text);
 
 void log(const Session& session, LogLevel level, Text message);
 // The decision's warning. A process is warned once of each library, or of each family that mixes.

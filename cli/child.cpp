@@ -6,8 +6,10 @@
 
 #include <csignal>
 #include <cstring>
-#include <filesystem>
+#include <fstream>
 
+#include "cli/refusal.h"
+#include "cli/scratch.h"
 #include "policy/base/paths.h"
 #include "policy/base/record.h"
 
@@ -20,7 +22,7 @@ volatile pid_t running = 0;
 pid_t start(const Words& command, const Environment& environment, int output) {
   std::fflush(stdout);
   pid_t child = fork();
-  if (child < 0) throw UsageError(concat("cannot start a process: ", std::strerror(errno)));
+  if (child < 0) throw refusal("cannot start a process: {}", std::strerror(errno));
   if (child > 0) return child;
   dup2(output, STDOUT_FILENO);
   _exit(execute(command, environment));
@@ -63,21 +65,34 @@ void read_loads(Text file, Text text, Vector<Load>& loads) {
   }
 }
 
-struct RecordFolder {
-  explicit RecordFolder(Text directory) : path(under(directory, ".gpuaudit-XXXXXX")) {
-    if (mkdtemp(path.data()) == nullptr) {
-      throw UsageError(
-          concat("cannot write in ", printable(directory), ": ", std::strerror(errno)));
-    }
+// Hears of loads that a process could not write down. policy/base/record.h tells how.
+class LossWatch {
+ public:
+  explicit LossWatch(Text folder) : sentinel_(under(folder, kNothingLost)) {
+    if (!std::ofstream(sentinel_.c_str()))
+      throw refusal("cannot write in {}: {}", parent(folder), std::strerror(errno));
+    socket_ = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    sockaddr_un address = loss_address(folder);
+    std::ignore = bind(socket_, reinterpret_cast<sockaddr*>(&address), sizeof address);
   }
-  RecordFolder(const RecordFolder&) = delete;
-  RecordFolder& operator=(const RecordFolder&) = delete;
-  ~RecordFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path.view(), ignored);
+  LossWatch(const LossWatch&) = delete;
+  LossWatch& operator=(const LossWatch&) = delete;
+  ~LossWatch() { close(socket_); }
+
+  // Empty if nothing was lost.
+  String cause() const {
+    int error = 0;
+    if (recv(socket_, &error, sizeof error, 0) != sizeof error)
+      return Disk::exists(sentinel_) ? "" : "the disk may be full";
+    Text hint = error == EACCES   ? ", as when it has become another user"
+                : error == ENOENT ? ", as in a container that does not have this directory"
+                                  : "";
+    return concat(std::strerror(error), hint);
   }
 
-  String path;
+ private:
+  String sentinel_;
+  int socket_ = -1;
 };
 
 }  // namespace
@@ -85,35 +100,42 @@ struct RecordFolder {
 String ask_python(Text python, Text script) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw UsageError("no free file descriptor");
+  // A path may hold any byte but NUL, and other code may print at the start and at the exit. So the
+  // answer stands between two NULs, in the encoding of file names.
+  std::string program = fmt::format(
+      "import sys; sys.stdout.flush()\n"
+      "sys.stdout = open(1, 'w', -1, sys.getfilesystemencoding(), 'surrogateescape', '', False)\n"
+      "print(end='\\0'); {}; print(end='\\0', flush=True)",
+      script);
   // Without -I, the working directory could supply the modules that the script imports.
-  pid_t child = start({std::string(python), "-I", "-c", std::string(script)},
-                      this_process().environment, ends[1]);
+  pid_t child =
+      start({std::string(python), "-I", "-c", program}, this_process().environment, ends[1]);
   close(ends[1]);
   String output;
   std::array<char, 4096> buffer{};
   for (ssize_t size = 0; (size = read(ends[0], buffer.data(), buffer.size())) > 0;)
     output += Text(buffer.data(), size);
   close(ends[0]);
-  if (wait_for(child) != 0 || !output.view().ends_with('\n')) {
-    throw UsageError(concat(printable(python), " does not run as a Python 3 interpreter"));
-  }
-  output.pop_back();
-  // A sitecustomize may have printed something first.
-  return output.view().substr(output.view().rfind('\n') + 1);
+  Text answer = before(after(output, kFieldEnd), kFieldEnd);
+  if (wait_for(child) != 0 || !answer.ends_with('\n'))
+    throw refusal("{} does not run as a Python 3 interpreter", python);
+  return answer.substr(0, answer.size() - 1);
 }
 
 Recording record_command(const Words& command, LaunchOptions options, Text directory,
                          bool output_to_stderr) {
-  RecordFolder folder(directory);
-  options.record = folder.path;
+  ScratchFolder folder(directory);
+  LossWatch watch(folder.path());
+  options.record = folder.path();
   int status = wait_through_signals(start(command, launch_environment(options),
                                           output_to_stderr ? STDERR_FILENO : STDOUT_FILENO));
   Recording recording;
   recording.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   recording.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  recording.loss = watch.cause();
   Disk disk;
-  for (const Directory::Entry& entry : disk.list(folder.path).entries) {
-    read_loads(entry.name, disk.map(under(folder.path, entry.name)).bytes, recording.loads);
+  for (const Directory::Entry& entry : disk.list(folder.path()).entries) {
+    read_loads(entry.name, disk.map(under(folder.path(), entry.name)).bytes, recording.loads);
     disk.release();
   }
   return recording;

@@ -19,6 +19,8 @@ struct Recording {
   int status = 0;  // as a shell gives it
   int signal = 0;
   Vector<Load> loads;
+  // Why some loads are missing from the list; empty if none is known to be.
+  String loss;
 };
 
 // Runs a command under the module, which notes its loads in a temporary folder in `directory`.

@@ -18,6 +18,7 @@ int enable_command(const std::string& python);
 int disable_command(const std::string& python);
 int run_command(const LaunchOptions& options, const Words& command);
 int env_command(const LaunchOptions& options);
+int inject_command(const std::string& kind);
 int path_command();
 int check_command(const Words& files);
 

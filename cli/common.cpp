@@ -53,18 +53,6 @@ void require_valid_policy(const Engine& engine) {
   if (!errors.empty()) throw UsageError(join(errors, "\n"));
 }
 
-void replace_file(Text path, Text text) {
-  String partial = concat(path, ".", decimal(getpid()), ".partial");
-  std::FILE* file = std::fopen(partial.c_str(), "wx");
-  bool written = file != nullptr && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
-                 std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  if (file != nullptr) written &= std::fclose(file) == 0;
-  if (written && std::rename(partial.c_str(), String(path).c_str()) == 0) return;
-  String error = concat("cannot write ", printable(path), ": ", std::strerror(errno));
-  if (file != nullptr) std::remove(partial.c_str());
-  throw UsageError(error);
-}
-
 int execute(const Words& command, Environment environment) {
   Vector<String> words;
   for (const std::string& word : command) words.emplace_back(Text(word));

@@ -31,9 +31,6 @@ Process this_process();
 // Throws if the policy in effect or a GPUAUDIT_* variable has an error; prints its warnings.
 void require_valid_policy(const Engine& engine);
 
-// Writes beside the file and renames, so that it is either whole or as it was. Throws on failure.
-void replace_file(Text path, Text text);
-
 // Returns only on failure, with 126 or 127 as a shell would.
 int execute(const Words& command, Environment environment);
 

@@ -1,9 +1,15 @@
-// Puts every interpreter of an environment under the module, through a .pth file that starts the
-// interpreter again. The file needs nothing else in the environment.
+// Puts every interpreter of an environment under the module, through a hook that starts the
+// interpreter again. The hook needs nothing else in the environment. It is three files:
+//
+//   _gpuaudit_hook.py   the code, from pth_hook.py
+//   00-gpuaudit.pth     calls it on Python 3.14 and older
+//   00-gpuaudit.start   calls it on newer ones, which then ignore the other (PEP 829)
 #include <filesystem>
 
 #include "cli/child.h"
 #include "cli/commands.h"
+#include "cli/refusal.h"
+#include "cli/scratch.h"
 #include "cli/subject.h"
 #include "policy/base/install.h"
 
@@ -13,64 +19,103 @@ namespace {
 constexpr char kHook[] =
 #include "pth_hook.inc"
     ;
+constexpr Text kHookModule = "_gpuaudit_hook", kStartName = "00-gpuaudit.start";
 
 // Python source for a value, whatever bytes it holds, on one line.
 String bytes_literal(Text bytes) {
   String text = "b'";
   for (char byte : bytes) {
     bool plain = byte >= ' ' && byte < 0x7f && byte != '\\' && byte != '\'';
-    text += plain          ? String(Text(&byte, 1))
-            : byte == '\n' ? "\\n"
-                           : format(FMT_COMPILE("\\x{:02x}"), static_cast<unsigned char>(byte));
+    text += plain ? std::string(1, byte) : fmt::format("\\x{:02x}", static_cast<uint8_t>(byte));
   }
   return text += "'";
+}
+
+// An environment may have copies of its interpreter under several names, besides links.
+String interpreter_names(Text python) {
+  Disk disk;
+  Vector<String> names{bytes_literal(base_name(disk.real_path(python)))};
+  for (const Directory::Entry& entry : disk.list(parent(python)).entries) {
+    if (is_python_name(entry.name)) add_once(names, bytes_literal(entry.name));
+  }
+  return join(names, ", ");
+}
+
+String hook_code(Text module, Text python) {
+  String code;
+  for (Text line : Split(trim(kHook), "\n")) {
+    if (line.starts_with("MODULE:")) {
+      code += fmt::format("MODULE = {}\n", bytes_literal(module));
+    } else if (line.starts_with("INTERPRETERS:")) {
+      code += fmt::format("INTERPRETERS = [{}]\n", interpreter_names(python));
+    } else {
+      code += concat(line, "\n");
+    }
+  }
+  return code;
 }
 
 struct Hook {
   explicit Hook(Text given) : python(find_python(given)) {
     if (python.empty()) throw UsageError("there is no python on PATH; name one with --python");
-    path = under(ask_python(python, "import sysconfig; print(sysconfig.get_path('purelib'))"),
-                 kHookName);
+    site = ask_python(python, "import sysconfig; print(sysconfig.get_path('purelib'))");
   }
 
-  String python, path;
+  // Returns whether it was there.
+  bool remove(Text name) const {
+    std::error_code error;
+    String path = under(site, name);
+    bool removed = Disk::exists(path) && std::filesystem::remove(path.view(), error);
+    if (error) throw refusal("cannot remove {}: {}", path, error.message());
+    return removed;
+  }
+
+  // Python would take a compiled copy for current if the source has the same size and second.
+  void remove_compiled_code() const {
+    Disk disk;
+    for (const Directory::Entry& entry :
+         disk.list(under(site, "__pycache__")).starting_with(concat(kHookModule, ".")))
+      remove(under("__pycache__", entry.name));
+  }
+
+  String python, site, code_name = concat(kHookModule, ".py");
 };
 
 }  // namespace
 
 int enable_command(const std::string& python) {
   Hook hook(python);
-  String module = module_path();
-  if (Text reason = why_not_auditable(module); !reason.empty())
-    throw UsageError(concat(printable(module), ": ", reason));
-  // Once the module has gone, or where it was inherited, nothing more is even compiled.
-  String line =
-      concat("import os; os.path.exists(", bytes_literal(module), ") and ('", kModuleName,
-             "' not in os.getenv('LD_AUDIT', '') or os.getenv('GPUAUDIT_RESTARTED')) and exec(",
-             bytes_literal(kHook), ", {'MODULE': ", bytes_literal(module), "})\n");
+  String module = loadable_module();
+  constexpr Text kHeading = "# Written by `gpuaudit enable`. `gpuaudit disable` removes it.";
   std::error_code ignored;
-  std::filesystem::create_directories(parent(hook.path), ignored);
+  std::filesystem::create_directories(hook.site.view(), ignored);
   try {
-    replace_file(hook.path,
-                 concat("# Written by `gpuaudit enable`. `gpuaudit disable` removes it.\n", line));
+    // The code comes first, so that an interpreter which starts meanwhile finds it.
+    replace_file(under(hook.site, hook.code_name), hook_code(module, hook.python));
+    hook.remove_compiled_code();
+    replace_file(under(hook.site, kStartName),
+                 fmt::format("{}\n{}:start\n", kHeading, kHookModule));
+    replace_file(under(hook.site, kHookName),
+                 fmt::format("{0}\nimport {1}; {1}.start()\n", kHeading, kHookModule));
   } catch (const UsageError& error) {
-    throw UsageError(concat(
-        error.what(), "\nthe environment of ", printable(hook.python),
-        " cannot be changed; use `gpuaudit run -- COMMAND` or a virtual environment instead"));
+    throw UsageError(fmt::format(
+        "{}\nthe environment of {} cannot be changed; use `gpuaudit run -- COMMAND` or a virtual "
+        "environment instead",
+        error.what(), printable(hook.python)));
   }
-  print(printable(concat("Enabled for ", hook.python, ", from its next start, by ", hook.path)) +=
-        "\n");
+  print(fmt::format("Enabled for {}, from its next start, by {}\n", printable(hook.python),
+                    printable(under(hook.site, kHookName))));
   return kFine;
 }
 
 int disable_command(const std::string& python) {
   Hook hook(python);
-  std::error_code error;
-  bool removed = Disk::exists(hook.path) && std::filesystem::remove(hook.path.view(), error);
-  if (error)
-    throw UsageError(concat("cannot remove ", printable(hook.path), ": ", error.message()));
-  print(printable(removed ? concat("Disabled for ", hook.python, ", from its next start")
-                          : concat("Not enabled for ", hook.python)) += "\n");
+  bool removed = hook.remove(kHookName);
+  removed |= hook.remove(kStartName);
+  hook.remove(hook.code_name);
+  hook.remove_compiled_code();
+  print(removed ? fmt::format("Disabled for {}, from its next start\n", printable(hook.python))
+                : fmt::format("Not enabled for {}\n", printable(hook.python)));
   return kFine;
 }
 

@@ -1,8 +1,12 @@
 #include "cli/launch_environment.h"
 
+#include <unistd.h>
+
+#include "cli/refusal.h"
 #include "policy/base/install.h"
 #include "policy/base/record.h"
 #include "policy/config/policy_values.h"
+#include "policy/launch/containers.h"
 #include "policy/launch/launch.h"
 
 namespace gpuaudit {
@@ -34,10 +38,8 @@ String policy_list(const Process& process, const LaunchOptions& options) {
   }
   for (Text path : paths) {
     String absolute = disk.tidy(under(process.working_directory, path));
-    if (contains(absolute, ":")) {
-      throw UsageError(
-          concat(printable(absolute), ": GPUAUDIT_POLICY has no way to quote a colon"));
-    }
+    if (contains(absolute, ":"))
+      throw refusal("{}: GPUAUDIT_POLICY has no way to quote a colon", absolute);
     bool left_out =
         !options.without_policy.empty() && disk.real_path(absolute) == options.without_policy;
     if (!path.empty() && !left_out) list = with_entry(list, absolute, ":");
@@ -80,24 +82,37 @@ void overlay(Environment& environment, const Environment& variables) {
     environment.set(before(entry, "="), after(entry, "="));
 }
 
+// The module does this again when a container starts (policy/launch/containers.h), and corrects
+// what has changed since. Set here, the variables also reach a launcher that is statically linked.
+void add_apptainer_variables(Environment& variables, const Engine& engine) {
+  auto is_installed = [&](Text name) { return !find_program(name, engine.process).empty(); };
+  // Apptainer warns of the old names, so they are used only where Singularity is alone.
+  Text prefix =
+      !is_installed("apptainer") && is_installed("singularity") ? "SINGULARITY" : "APPTAINER";
+  ApptainerVariables added =
+      apptainer_variables(engine, engine.process.environment, variables, prefix);
+  if (!added.unfit_path.empty() && is_installed(folded(prefix))) {
+    tell(fmt::format("containers will run without gpuaudit: {}_BIND cannot hold {}", prefix,
+                     added.unfit_path));
+  }
+  overlay(variables, added.variables);
+}
+
 }  // namespace
 
-String with_entry(Text list, Text entry, Text separator) {
-  Vector<Text> entries;
-  for (Text old : list_entries(list, separator)) {
-    if (old != entry && !old.empty()) entries.push_back(old);
-  }
-  entries.push_back(entry);
-  return join(entries, separator);
+String loadable_module() {
+  String module = module_path();
+  if (Text reason = why_not_auditable(module); !reason.empty())
+    throw refusal("{}: {}; move gpuaudit to another directory", module, reason);
+  // ld.so would complain in every process, and some programs would not start.
+  if (access(module.c_str(), R_OK) != 0)
+    throw refusal("{}: this user cannot read it; install gpuaudit where everybody can", module);
+  return module;
 }
 
 Environment launch_variables(const LaunchOptions& options) {
   Process process = this_process();
-  String module = module_path();
-  if (Text reason = why_not_auditable(module); !reason.empty()) {
-    throw UsageError(
-        concat(printable(module), ": ", reason, "; move gpuaudit to another directory"));
-  }
+  String module = loadable_module();
   Environment variables;
   auto set = [&](Text name, const String& value) {
     if (value.empty()) return;
@@ -105,7 +120,7 @@ Environment launch_variables(const LaunchOptions& options) {
     process.environment.set(name, value);
   };
   auto inherited = [&](Text name) { return String(process.environment.get(name)); };
-  set("LD_AUDIT", with_module(inherited("LD_AUDIT"), module));
+  set("LD_AUDIT", auditors_with_module(inherited("LD_AUDIT"), module));
   String policies = policy_list(process, options);
   // A list that has become empty must still replace the inherited one.
   set("GPUAUDIT_POLICY",
@@ -114,7 +129,7 @@ Environment launch_variables(const LaunchOptions& options) {
   String level = Text(options.log);
   if (String error = level.empty() ? String() : check_word("level", level, kLogLevels);
       !error.empty()) {
-    throw UsageError(concat("--log: ", printable(error)));
+    throw refusal("--log: {}", error);
   }
   set("GPUAUDIT_LOG", level.empty() ? inherited("GPUAUDIT_LOG") : level);
   String log_file = inherited("GPUAUDIT_LOG_FILE");
@@ -127,7 +142,7 @@ Environment launch_variables(const LaunchOptions& options) {
   Engine engine(process, disk);
   require_valid_policy(engine);
   set("GPUAUDIT_SET", settings(process, options.settings, engine.policy));
-  add_container_variables(variables, engine);
+  add_apptainer_variables(variables, engine);
   return variables;
 }
 

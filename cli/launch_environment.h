@@ -16,16 +16,13 @@ struct LaunchOptions {
   String without_policy;
 };
 
+// The module's path. Throws if LD_AUDIT cannot hold it, or if this user cannot read the file.
+String loadable_module();
+
 // Just the variables that gpuaudit sets. Throws if the policy that they add up to has an error.
 Environment launch_variables(const LaunchOptions& options);
 
 // This process's environment with those on top.
 Environment launch_environment(const LaunchOptions& options);
-
-// Adds the variables that carry the others into Apptainer or Singularity.
-void add_container_variables(Environment& variables, const Engine& engine);
-
-// A list with `entry` at its end, and nowhere else.
-String with_entry(Text list, Text entry, Text separator);
 
 }  // namespace gpuaudit

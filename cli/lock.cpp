@@ -1,11 +1,17 @@
 // Writes what a command loaded as an ordinary policy of `use` lines.
+#include <sys/stat.h>
+
 #include "cli/child.h"
 #include "cli/commands.h"
+#include "cli/refusal.h"
+#include "cli/scratch.h"
 #include "policy/base/paths.h"
 #include "policy/config/policy_values.h"
 
 namespace gpuaudit {
 namespace {
+
+constexpr Text kLockHeading = "# Written by: gpuaudit lock -- ";
 
 struct Choice {
   String path, program;
@@ -23,42 +29,50 @@ String section_for(Text name) {
 }
 
 String section_text(Text name, const Rule& rule, Text path) {
-  String text = concat("\n[", section_for(name), "]\n");
+  String text = Text(fmt::format("\n[{}]\n", section_for(name)));
   // libstdc++ has a rule in Python only, and other programs must keep their own.
   if (rule.last(Key::program) != nullptr && rule.group.empty()) {
     Vector<String> programs;
     for (const String& program : rule.list(Key::program))
       programs.push_back(policy_quoted(program));
-    text += concat("program = ", join(programs, ", "), "\n");
+    text += fmt::format("program = {}\n", join(programs, ", "));
   }
-  return text += concat("use = ", policy_path(path), "\nlocked = yes\n");
+  return text += fmt::format("use = {}\nlocked = yes\n", policy_path(path));
 }
 
 String disagreement(Text name, const Vector<Choice>& choices) {
   Vector<String> each;
   for (const Choice& choice : choices)
-    each.push_back(concat(choice.path, " (", base_name(choice.program), ")"));
-  return printable(concat(
-      name, " is not locked, because different files were loaded for it: ", join(each, ", ")));
+    each.emplace_back(fmt::format("{} ({})", choice.path, base_name(choice.program)));
+  return printable(fmt::format("{} is not locked, because different files were loaded for it: {}",
+                               name, join(each, ", ")));
 }
 
-}  // namespace
-
-int lock_command(const std::string& file, LaunchOptions options, const Words& command) {
-  if (command.empty())
-    throw UsageError("lock needs a command: gpuaudit lock -o FILE -- COMMAND...");
-  Disk disk;
-  String target = disk.real_path(under(current_directory(), file));
-  if (disk.map(target).error == EISDIR)
-    throw UsageError(concat(printable(file), ": not a regular file"));
-  options.without_policy = target;
-  // Beside the file, where the ranks on other nodes can write too.
-  Recording recording = record_command(command, options, parent(target), false);
-  if (recording.status != 0) {
-    tell(concat("the command failed, so ", file, " was not written"));
-    return recording.status;
+// How many libraries the file locks now. Throws if replacing it would lose anything else.
+size_t count_replaceable_locks(Text target, Text shown) {
+  TextFile file = Disk().read(target);
+  if (file.error == ENOENT || (file.error == 0 && S_ISREG(file.mode) && file.text.empty()))
+    return 0;
+  if (file.error == 0 && !S_ISREG(file.mode)) file.error = EISDIR;
+  if (file.error != 0 && file.error != EFBIG)
+    throw refusal("{}: {}", shown, error_text(file.error));
+  constexpr Text kAdvice = "so it is not replaced; name another file, or remove this one";
+  // An editor may have put a byte order mark in front.
+  if (!contains(before(file.text, "\n"), trim(kLockHeading)))
+    throw refusal("{} is not a lock file, {}", shown, kAdvice);
+  ParsedLayer parsed = parse_policy(file.text, {shown, parent(target)}, Policy().sections);
+  if (!parsed.error.empty()) throw refusal("{}; it has been edited, {}", parsed.error, kAdvice);
+  for (const Section& section : parsed.sections) {
+    bool is_lock = std::ranges::count(section.settings, Key::locked, &Setting::key) > 0;
+    for (const Setting& setting : section.settings) {
+      if (!is_lock || !has(std::array{Key::use, Key::locked, Key::program}, setting.key))
+        throw refusal("{}: gpuaudit lock did not write this line, {}", setting.origin(), kAdvice);
+    }
   }
+  return parsed.sections.size();
+}
 
+Map<Vector<Choice>> choices_by_name(Disk& disk, const Recording& recording) {
   Map<Vector<Choice>> choices;
   for (const Load& load : recording.loads) {
     Choice choice{disk.tidy(load.path), load.program, Disk::identify(load.path).value_or(FileId())};
@@ -68,17 +82,38 @@ int lock_command(const std::string& file, LaunchOptions options, const Words& co
     };
     if (std::ranges::none_of(known, is_same)) known.push_back(choice);
   }
+  return choices;
+}
+
+}  // namespace
+
+int lock_command(const std::string& file, LaunchOptions options, const Words& command) {
+  if (command.empty())
+    throw UsageError("lock needs a command: gpuaudit lock -o FILE -- COMMAND...");
+  Disk disk;
+  String target = disk.real_path(under(current_directory(), file));
+  count_replaceable_locks(target, file);
+  options.without_policy = target;
+  // Beside the file, where the ranks on other nodes can write too.
+  Recording recording = record_command(command, options, parent(target), false);
+  if (recording.status != 0) {
+    tell(fmt::format("the command failed, so {} was not written", file));
+    return recording.status;
+  }
+  if (!recording.loss.empty()) {
+    throw refusal("a process could not note what it loaded in {} ({}), so {} was not written",
+                  parent(target), recording.loss, file);
+  }
 
   Process process = this_process();
   process.environment = launch_environment(options);
   Engine engine(process, disk);
   Vector<String> words;
   for (const std::string& word : command) words.push_back(shell_quoted(word));
-  String text =
-      concat("# Written by: gpuaudit lock -- ", printable(join(words, " ")).view().substr(0, 400),
-             "\n# The driver is left out, because it differs from node to node.\n");
+  String text = concat(kLockHeading, printable(join(words, " ")).view().substr(0, 400),
+                       "\n# The driver is left out, because it differs from node to node.\n");
   size_t locked = 0;
-  for (const auto& [name, loaded] : choices) {
+  for (const auto& [name, loaded] : choices_by_name(disk, recording)) {
     process.executable = loaded[0].program;
     Rule rule = engine.rule_for(name, {});
     if (rule.flag(Key::part_of_driver)) continue;
@@ -90,8 +125,15 @@ int lock_command(const std::string& file, LaunchOptions options, const Words& co
       locked++;
     }
   }
+  // This looks at the file again, as the command may have changed it.
+  if (count_replaceable_locks(target, file) > 0 && recording.loads.empty()) {
+    throw refusal(
+        "no process under gpuaudit loaded a library that has a rule, so {} was left as it is; a "
+        "command such as sudo, ssh or `env -i` runs its programs without gpuaudit",
+        file);
+  }
   replace_file(target, text);
-  tell(concat("locked ", decimal(locked), locked == 1 ? " library in " : " libraries in ", file));
+  tell(fmt::format("locked {} {} in {}", locked, locked == 1 ? "library" : "libraries", file));
   return kFine;
 }
 

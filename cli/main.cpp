@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "cli/commands.h"
+#include "cli/refusal.h"
 
 namespace gpuaudit {
 namespace {
@@ -75,6 +76,12 @@ class CommandLine {
                    [&] { return enable_command(report_.python); }));
     add_python(
         add("disable", "Turn it off again", [&] { return disable_command(report_.python); }));
+
+    add("inject", "Print what puts gpuaudit into unmodified images and jobs",
+        [&] { return inject_command(kind_); })
+        .add_option("KIND", kind_, "cdi, docker, enroot, kubernetes or slurm")
+        ->required()
+        ->type_name("");
   }
 
   int run(int count, char** words) {
@@ -83,7 +90,7 @@ class CommandLine {
     } catch (const CLI::Success& asked) {
       return app_.exit(asked);
     } catch (const CLI::ParseError& error) {
-      throw UsageError(concat(printable(error.what()), "; see gpuaudit --help"));
+      throw refusal("{}; see gpuaudit --help", error.what());
     }
     for (const auto& [command, action] : actions_) {
       if (command->parsed()) return action();
@@ -133,7 +140,7 @@ class CommandLine {
   std::vector<CLI::App*> take_commands_;
   LaunchOptions launch_;
   ReportOptions report_;
-  std::string library_, lock_file_;
+  std::string library_, lock_file_, kind_;
   Words command_, files_;
 };
 

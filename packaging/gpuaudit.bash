@@ -16,7 +16,7 @@ _gpuaudit() {
     --policy | --python | --needed-by | --set | --pid | -o | --output) return ;;
     *)
       case $COMP_CWORD:${COMP_WORDS[1]}:$current in
-        1:*) words='run env path check explain doctor lock enable disable --help --version' ;;
+        1:*) words='run env path check explain doctor lock enable disable inject --help --version' ;;
         *:run:* | *:env:*) words="$launch --help" ;;
         *:lock:*) words="--output $launch --help" ;;
         *:doctor:*) words='--python --pid --observe --json --help' ;;
@@ -25,6 +25,7 @@ _gpuaudit() {
           words='driver nvml cudart cublas nvrtc nvjitlink cufft curand cusparse cusolver cupti
                  cudnn nccl nvshmem cusparselt cutensor tensorrt amdhip64 rocblas rccl'
           ;;
+        2:inject:*) words='cdi docker enroot kubernetes slurm --help' ;;
         *:enable:* | *:disable:*) words='--python --help' ;;
       esac
       ;;

@@ -9,8 +9,9 @@ SECTIONS {
     *(.text.*_dtv* .text.*gpuaudit*find_start* .text.*gpuaudit*keep_start* .text.*gpuaudit5Start*)
     *(.text.*gpuaudit*6append* .text.*claim_process* .text.*is_relative_module* .text.*hide_relaunch*)
     *(.text.*prepare_python* .text.*looks_like_python* .text.*is_python_name*)
+    *(.text.*prepare_container_launcher* .text.*find_launcher* .text.*was_relaunched*)
     *(.text.*answer_request* .text.*answer_candidate* .text.*note_loaded* .text.*is_glibc_library*)
-    *(.text.*_hook* .text.*reserve_static_tls* .text.*gpuaudit5Split* .text.*gpuaudit5after*)
+    *(.text.*TlsSurvey* .text.*reserve_static_tls* .text.*gpuaudit5Split* .text.*gpuaudit5after* .text.*gpuaudit6before*)
     *(.text.*3Elf* .text.*gpuaudit9string_at* .text.*any_entry* .text._ZNKSt17basic_string_view*)
     *(.rodata .rodata.*)
   }

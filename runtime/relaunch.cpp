@@ -4,7 +4,9 @@
 
 #include "policy/base/install.h"
 #include "policy/base/version.h"
+#include "policy/machine/python.h"
 #include "runtime/start.h"
+#include "runtime/tunables.h"
 
 namespace gpuaudit {
 
@@ -12,58 +14,87 @@ constinit Relaunch relaunched;
 
 namespace {
 
-// GPUAUDIT_RELAUNCH=SHIM.STATIC_TLS.DRIVER:AT_EXECFN
+// cli/pth_hook.py sets these four too.
 constexpr Text kMarker = "GPUAUDIT_RELAUNCH";
 constexpr Text kName = "GPUAUDIT_RELAUNCH_NAME";
+constexpr Text kAddressee = "GPUAUDIT_RELAUNCH_FOR";
 constexpr Text kPadding = "GPUAUDIT_RELAUNCH_PADDING";
-// In front of a variable that a temporary one stands in for.
+// In front of a variable of the user's that a temporary one stands in for.
 constexpr Text kSaved = "GPUAUDIT_SAVED_";
-
-constexpr Text kTunable = "glibc.rtld.optional_static_tls=";
-constexpr uint32_t kUsualOptionalTls = 512;
 
 bool saw_marker = false;
 
-bool is_temporary(Text entry) {
-  return entry.starts_with(kMarker) ||
-         (relaunched.preload_shim && entry.starts_with("LD_PRELOAD=")) ||
+// The first `gpuaudit enable` wrote a hook that does not say which process it means. It restarts
+// only Python, and puts its three variables last.
+bool is_marker_of_an_old_hook(char* const* marker) {
+  return marker != start.environment && Text(marker[-1]) == "GPUAUDIT_RESTARTED=1" &&
+         marker[1] != nullptr && marker[2] == nullptr &&
+         is_python_name(base_name(start.launched_as()));
+}
+
+bool is_for_this_process(char* const* marker) {
+  char** variable = start.find_variable(kAddressee);
+  if (variable == nullptr) return is_marker_of_an_old_hook(marker);
+  Text addressee = after(*variable, "=");
+  // Another container has the same process ids, so the program counts too. When ld.so is run as a
+  // command, it changes AT_EXECFN.
+  return leading_number(addressee) == static_cast<uint32_t>(sys(SYS_getpid)) &&
+         (after(addressee, ":") == start.launched_as() || start.is_loader_run_directly());
+}
+
+bool is_for_the_loader(Text entry) {
+  return (relaunched.preload_shim && entry.starts_with("LD_PRELOAD=")) ||
          (relaunched.static_tls != 0 && entry.starts_with("GLIBC_TUNABLES="));
 }
 
-// valgrind would lose the program at the exec, and ldd is only listing.
-bool may_relaunch(const Environment& environment) {
-  return !environment.find("LD_TRACE_LOADED_OBJECTS") &&
-         !contains(environment.get("LD_PRELOAD"), "vgpreload");
+// ld.so has the variable's value by now. With another name, it does no harm to whoever copies
+// /proc/PID/environ, which shows this very memory. `last` is the entry after the temporary ones.
+void rename_spent_variable(char* entry, char* last) {
+  Text text = entry, name = before(text, "=");
+  // Older loaders put a copy of GLIBC_TUNABLES into the list, and leave the original where it was.
+  if (name == "GLIBC_TUNABLES") entry = last - text.size() - 1;
+  if (Text(entry).starts_with(name)) Text("GPUAUDIT_SPENT").copy(entry, name.size());
 }
 
-// Under an emulator the link itself leads to the emulator, and executing it renames the process
-// "exe". So it serves only for a program that has no path: one in a memfd, or since deleted.
-void execute_again(Disk& disk, Environment& environment) {
+// Splits the entry in two, so that /proc/PID/environ shows the user's variable too.
+char* restore_saved_variable(char* entry) {
+  constexpr char kFiller[kSaved.size()] = "GPUAUDIT_USED=";
+  std::memcpy(entry, kFiller, sizeof kFiller);
+  return entry + kSaved.size();
+}
+
+// The path to execute; empty if there is none. Under an emulator /proc/self/exe itself leads to the
+// emulator, and executing it renames the process "exe". So the link serves only for a program that
+// has no path: one in a memfd, or one that has been deleted.
+String own_program(Disk& disk) {
   constexpr Text kSelf = "/proc/self/exe";
-  String executable = kernel_executable(disk);
-  if (executable.view().ends_with(" (deleted)")) executable = kSelf;
-  if (executable.empty() || Disk::identify(executable) != Disk::identify(kSelf)) return;
-  // ld.so has removed its own options from the arguments.
+  String path = kernel_executable(disk);
+  if (path.view().ends_with(" (deleted)")) return kSelf;
+  return Disk::identify(path) == Disk::identify(kSelf) ? path : String();
+}
+
+void execute_again(Disk& disk, const String& program, Environment& environment) {
+  // When ld.so is run as a command, it has removed its own options from the arguments.
   Vector<String> whole =
       start.is_loader_run_directly() ? kernel_command_line(disk) : Vector<String>();
-  if (start.is_loader_run_directly() && whole.empty()) return;
-  sys(SYS_execve, executable.c_str(), whole.empty() ? start.arguments : c_strings(whole).data(),
+  if (program.empty() || (start.is_loader_run_directly() && whole.empty())) return;
+  sys(SYS_execve, program.c_str(), whole.empty() ? start.arguments : c_strings(whole).data(),
       c_strings(environment.entries).data());
 }
 
 }  // namespace
 
-uint32_t optional_static_tls(const Environment& environment) {
-  uint32_t bytes = kUsualOptionalTls;
-  for (Text tunable : Split(environment.get("GLIBC_TUNABLES"), ":")) {
-    if (tunable.starts_with(kTunable)) bytes = leading_number(after(tunable, "=")).value_or(bytes);
-  }
-  return bytes;
+bool may_relaunch(const Environment& environment) {
+  return !environment.find("LD_TRACE_LOADED_OBJECTS") &&
+         !contains(environment.get("LD_PRELOAD"), "vgpreload");
 }
+
+bool was_relaunched() { return saw_marker; }
 
 void hide_relaunch() {
   char** marker = start.find_variable(kMarker);
-  if (marker == nullptr) return;
+  char** name = marker != nullptr ? start.find_variable(kName) : nullptr;
+  if (name == nullptr || !is_for_this_process(marker)) return;
   saw_marker = true;
   char* value = *marker + kMarker.size() + 1;
   Version state = Version::parse(value);
@@ -72,14 +103,20 @@ void hide_relaunch() {
   if (size_t colon = Text(value).find(':'); launched_as != nullptr && colon != Text::npos) {
     *launched_as = reinterpret_cast<uintptr_t>(value + colon + 1);
   }
-  if (char** name = start.find_variable(kName))
-    sys(SYS_prctl, PR_SET_NAME, *name + kName.size() + 1);
+  char* name_entry = *name;
+  sys(SYS_prctl, PR_SET_NAME, name_entry + kName.size() + 1);
 
   char** kept = start.environment;
   char** entry = start.environment;
   for (; *entry != nullptr; entry++) {
-    if (!is_temporary(*entry))
-      *kept++ = *entry + (Text(*entry).starts_with(kSaved) ? kSaved.size() : 0);
+    Text text = *entry;
+    if (is_for_the_loader(text)) {
+      rename_spent_variable(*entry, name_entry);
+    } else if (text.starts_with(kSaved) && is_for_the_loader(text.substr(kSaved.size()))) {
+      *kept++ = restore_saved_variable(*entry);
+    } else if (!text.starts_with(kMarker)) {
+      *kept++ = *entry;
+    }
   }
   // Go and others find the auxiliary vector by walking past the environment's end, so the freed
   // slots become entries of it that mean nothing.
@@ -90,9 +127,16 @@ void hide_relaunch() {
 
 void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text shim) {
   if (!may_relaunch(environment)) return;
-  size_t visible = environment.entries.size();
+  // Any that are here were meant for another process.
+  Vector<String>& entries = environment.entries;
+  auto is_stale = [](Text entry) {
+    return entry.starts_with(kMarker) || entry.starts_with(kSaved);
+  };
+  entries.erase(std::remove_if(entries.begin(), entries.end(), is_stale), entries.end());
+  size_t visible = entries.size();
+
   auto set_for_loader = [&](Text name, const String& value) {
-    for (String& entry : environment.entries) {
+    for (String& entry : entries) {
       if (before(entry, "=") == name) entry = concat(kSaved, entry);
     }
     environment.set(name, value);
@@ -102,29 +146,29 @@ void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text 
     Text others = environment.get("LD_PRELOAD");
     set_for_loader("LD_PRELOAD", concat(others, others.empty() ? "" : ":", shim));
   }
-  if (wanted.static_tls != 0) {
-    Text others = environment.get("GLIBC_TUNABLES");
-    uint64_t bytes = uint64_t{optional_static_tls(environment)} + wanted.static_tls;
-    set_for_loader("GLIBC_TUNABLES",
-                   concat(others, others.empty() ? "" : ":", kTunable, decimal(bytes)));
-  }
+  if (wanted.static_tls != 0)
+    set_for_loader("GLIBC_TUNABLES", tunables_with_more_tls(disk, environment, wanted.static_tls));
   char name[16] = {};
   sys(SYS_prctl, PR_GET_NAME, name);
   environment.set(kName, name);
   environment.set(kMarker,
                   format(FMT_COMPILE("{}.{}.{}:{}"), int{wanted.preload_shim}, wanted.static_tls,
                          int{wanted.driver_is_set}, start.launched_as()));
+  String program = own_program(disk);
+  String addressee = format(FMT_COMPILE("{}:{}"), sys(SYS_getpid), program.view());
+  environment.set(kAddressee, addressee);
   // Entries of the auxiliary vector take two slots each.
-  if ((environment.entries.size() - visible) % 2 == 1) environment.set(kPadding, "");
+  if ((entries.size() - visible) % 2 == 1) environment.set(kPadding, "");
 
-  // A marker that the kernel passed and this instance never saw was taken by another copy of the
-  // module. Relaunching from here would never end.
-  if (!saw_marker && contains(disk.read("/proc/self/environ").text, concat(kMarker, "="))) return;
-  execute_again(disk, environment);
+  // If the kernel passed this process a marker that this instance never saw, another copy of the
+  // module took it. Relaunching from here would then never end.
+  String own_marker = concat(kAddressee, "=", addressee, Text("\0", 1));
+  if (!saw_marker && contains(disk.read("/proc/self/environ").text, own_marker)) return;
+  execute_again(disk, program, environment);
 }
 
 void relaunch_plainly(Disk& disk, Environment environment) {
-  if (may_relaunch(environment)) execute_again(disk, environment);
+  if (may_relaunch(environment)) execute_again(disk, own_program(disk), environment);
 }
 
 String shim_path(Text module) {

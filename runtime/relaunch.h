@@ -1,5 +1,26 @@
-// Some things can be set only in the environment that ld.so starts with. So, before any of the
-// program's code has run, the program is executed again with them, and they are hidden at once.
+// The relaunch: gpuaudit starts the program again, with a few more environment variables.
+//
+// ld.so reads LD_PRELOAD and GLIBC_TUNABLES before it loads an audit module, so the module cannot
+// change them for the process that it is in. What it can do is call execve on the same program with
+// the same arguments. None of the program's own code has run by then, and execve keeps the process
+// id and the open files, so nobody sees a difference. In the new process the module runs first
+// again, and takes the added variables out before the program or its children can see them.
+//
+// For example, process 4711 is `./train.py`, a script for /venv/bin/python. The user has set
+// LD_PRELOAD=libm.so.6, and the shim has to be preloaded too. The module executes
+// /usr/bin/python3.11 with these variables:
+//
+//   GPUAUDIT_SAVED_LD_PRELOAD=libm.so.6            what the program is to see
+//   LD_PRELOAD=libm.so.6:/opt/libgpuaudit_shim.so  what ld.so is to see
+//   GPUAUDIT_RELAUNCH_NAME=train.py                the name that `ps` showed, which execve changes
+//   GPUAUDIT_RELAUNCH=1.0.1:./train.py             the fields of `Relaunch`, and AT_EXECFN
+//   GPUAUDIT_RELAUNCH_FOR=4711:/usr/bin/python3.11 the one process that all of this is meant for
+//
+// Afterwards the program sees only LD_PRELOAD=libm.so.6, and is called train.py again.
+//
+// The last variable is needed because /proc/PID/environ keeps showing what the kernel was given.
+// Containers often copy that file into their ssh and cron sessions, whose commands must not take
+// the variables for their own.
 #pragma once
 
 #include "policy/base/process.h"
@@ -7,29 +28,33 @@
 
 namespace gpuaudit {
 
-// What only this process's ld.so is to see. Later relaunches keep what earlier ones set.
+// What a relaunch is for. A later relaunch of the same process keeps what earlier ones have set.
 struct Relaunch {
   bool preload_shim = false;
-  uint32_t static_tls = 0;  // bytes to reserve beyond the usual
+  // Bytes of static TLS to reserve, beyond what the process would have had.
+  uint32_t static_tls = 0;
   // The driver's variables have been seen to, which happens only once.
   bool driver_is_set = false;
 };
 
 // What this process was relaunched with.
 extern Relaunch relaunched;
+bool was_relaunched();
 
-// The tunable's value without a relaunch, which adds `static_tls` to it.
-uint32_t optional_static_tls(const Environment& environment);
-
-// Restores the environment, the process's name and AT_EXECFN. Allocates nothing.
+// In a relaunched process, restores the environment, the process's name and AT_EXECFN (the path
+// that was given to the first execve). Allocates nothing.
 void hide_relaunch();
 
+// Not under valgrind, which would lose the program at the exec, nor under ldd, which only lists.
+bool may_relaunch(const Environment& environment);
 // `environment` is what the program and its children will see. Returns only if it failed.
 void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text shim);
-// With exactly this environment, for a process in which no module will be there to hide anything.
+// Relaunches with exactly this environment. It is for a process that goes on without the module, so
+// that nothing would be there to hide anything.
 void relaunch_plainly(Disk& disk, Environment environment);
 
-// Next to the module; empty if it is missing, or if LD_PRELOAD could not hold its path.
+// The shim that lies next to the module. Empty if it is missing, or if LD_PRELOAD could not hold
+// its path.
 String shim_path(Text module);
 
 }  // namespace gpuaudit

@@ -46,7 +46,7 @@ void answer_activate(Engine& engine, const Objects& loaded, Answer& answer) {
     answer.add("warning", printable(concat("child processes will run without gpuaudit: ",
                                            process.module, ": ", reason)));
   } else {
-    environment.set("LD_AUDIT", with_module(environment.get("LD_AUDIT"), process.module));
+    environment.set("LD_AUDIT", auditors_with_module(environment.get("LD_AUDIT"), process.module));
   }
   remove_driver_variables(environment, process.module);
   if (String driver = chosen_driver(engine, loaded); !driver.empty()) {

@@ -1,7 +1,6 @@
 #include "audit/glibc_faults/hook_tls.h"
 
 #include "audit/glibc_faults/dynamic_entries.h"
-#include "policy/base/install.h"
 #include "runtime/freestanding/runtime.h"
 #include "runtime/link_maps.h"
 
@@ -14,17 +13,7 @@ struct Relocations {
   uint64_t result;
 };
 
-// Preloads come before the first library that the program links to.
-bool past_preloads = false;
-
 }  // namespace
-
-bool is_hook(const link_map* map, const link_map* program) {
-  Text name = base_name(name_of(map));
-  if (map == program || name == kShimName) return false;
-  past_preloads = past_preloads || elf_of(program).needs(name);
-  return !past_preloads || elf_of(map).definition("malloc");
-}
 
 void make_tls_static(link_map* map) {
   const Elf64_Dyn** entries = entries_of(map);

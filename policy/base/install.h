@@ -9,7 +9,8 @@ namespace gpuaudit {
 inline constexpr Text kModuleName = "libgpuaudit.so";
 inline constexpr Text kShimName = "libgpuaudit_shim.so";
 
-// What `gpuaudit enable` writes. It sorts first, so that other .pth files do not run twice.
+// One of the files that `gpuaudit enable` writes. It sorts first, so that other .pth files do not
+// run twice.
 inline constexpr Text kHookName = "00-gpuaudit.pth";
 
 // ld.so skips a longer entry of LD_AUDIT without a word.
@@ -32,6 +33,11 @@ inline bool lists_another_auditor(Text ld_audit) {
 // Empty in the build tree.
 inline Text install_prefix(Text module) {
   return base_name(parent(module)) == "lib" ? parent(parent(module)) : Text();
+}
+
+inline String command_path(Text module) {
+  Text prefix = install_prefix(module);
+  return prefix.empty() ? under(parent(module), "gpuaudit") : under(prefix, "bin/gpuaudit");
 }
 
 inline String link_directory(Text module) {

@@ -1,15 +1,31 @@
 // What the module notes for the command. The format is private to one release of gpuaudit.
 //
-// A process appends to a file of its own, named HOST-PID. An entry is a row of NUL-ended fields:
-// the program, the name that was asked for, the path that was loaded, and then every library with a
-// rule that is loaded at that moment. An empty field ends it.
+// The command makes a folder, and names it in GPUAUDIT_RECORD. A process appends to a file of its
+// own there, named HOST-PID. An entry is a row of NUL-ended fields: the program, the name that was
+// asked for, the path that was loaded, and then every library with a rule that is loaded at that
+// moment. An empty field ends it.
+//
+// A process that cannot write its entry tells the command in two ways. It removes the file
+// kNothingLost, which works on a full disk and from another node. And it sends the error's number
+// to the command's socket, which works when it has become another user or cannot see the folder.
 #pragma once
 
-#include "policy/base/text.h"
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "policy/base/paths.h"
 
 namespace gpuaudit {
 
 inline constexpr Text kRecordVariable = "GPUAUDIT_RECORD";
 inline constexpr Text kFieldEnd{"\0", 1};
+inline constexpr Text kNothingLost = "nothing-lost";
+
+// A local socket that has a name and no file.
+inline sockaddr_un loss_address(Text folder) {
+  sockaddr_un address{AF_UNIX, {}};
+  base_name(folder).copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  return address;
+}
 
 }  // namespace gpuaudit

@@ -11,7 +11,17 @@ namespace gpuaudit {
 constexpr Text kTritonVariable = "TRITON_LIBCUDA_PATH";
 constexpr Text kLinkerVariable = "LIBRARY_PATH";
 
-String with_module(Text auditors, Text module) {
+String auditors_without_module(Text auditors, Text module) {
+  Vector<Text> others;
+  for (Text entry : list_entries(auditors)) {
+    bool is_module = base_name(entry) == kModuleName ||
+                     (Disk::exists(entry) && Disk::identify(entry) == Disk::identify(module));
+    if (!entry.empty() && !is_module) others.push_back(entry);
+  }
+  return join(others, ":");
+}
+
+String auditors_with_module(Text auditors, Text module) {
   Vector<Text> entries;
   for (Text entry : list_entries(auditors)) {
     if (!entry.empty()) add_once(entries, base_name(entry) == kModuleName ? module : entry);

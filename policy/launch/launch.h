@@ -7,7 +7,9 @@
 namespace gpuaudit {
 
 // A value for LD_AUDIT with the module in it once, and every other tool's entry kept.
-String with_module(Text auditors, Text module);
+String auditors_with_module(Text auditors, Text module);
+// The same list without the module, under whatever name it is listed.
+String auditors_without_module(Text auditors, Text module);
 
 // The real driver that the policy chooses for a program, or nothing.
 String chosen_driver(Engine& engine, const Objects& loaded);

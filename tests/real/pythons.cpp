@@ -30,6 +30,15 @@ TEST_P(RealPython, IsEnabled) {
   EXPECT_THAT(machine.run({python, "-c", script}), Prints("12040\n"));
 }
 
+// From Python 3.18 on, the import lines of .pth files are ignored, as if the file were not there.
+TEST_P(RealPython, IsEnabledWithoutThePthFileWhereItReadsStartFiles) {
+  EXPECT_EQ(machine.run({python, "-m", "gpuaudit", "enable"}).status, 0);
+  EXPECT_TRUE(fs::remove(
+      machine.outside("/tmp/venv/lib/python" + GetParam() + "/site-packages/00-gpuaudit.pth")));
+  EXPECT_THAT(machine.run({python, "-c", script}),
+              GetParam() == "3.8" ? Fails("cannot open") : Prints("12040\n"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Version, RealPython, testing::Values("3.8", "3.15"),
                          [](const auto& info) { return "python3_" + info.param.substr(2); });
 

@@ -122,13 +122,40 @@ TEST(CommandInAShell, EnvAppliedTwiceChangesNothingAndKeepsAnotherAuditor) {
 }
 
 TEST_F(Command, EnvUsesSingularitysNamesOnlyWhereItIsAlone) {
-  machine.write("/usr/bin/singularity", "");
+  machine.write_script("/usr/bin/singularity", "");
   EXPECT_THAT(gpuaudit({"env"}).out,
               AllOf(HasSubstr("SINGULARITYENV_LD_AUDIT="), HasSubstr("SINGULARITY_BIND="),
                     Not(HasSubstr("APPTAINER"))));
-  machine.write("/usr/bin/apptainer", "");
+  machine.write_script("/usr/bin/apptainer", "");
   EXPECT_THAT(gpuaudit({"env"}).out,
               AllOf(HasSubstr("APPTAINERENV_LD_AUDIT="), Not(HasSubstr("SINGULARITY"))));
+}
+
+TEST_F(Command, StepsOverWhatIsNoProgramOnThePathAsAShellDoes) {
+  machine.write("/projects/python/notes.txt", "");
+  machine.write("/notes/python", "");
+  machine.set_env("PATH", "/projects:/notes:/venv/bin");
+  EXPECT_THAT(run({}), Loads(wheel));
+  Output explained = gpuaudit({"explain", kName});
+  EXPECT_EQ(explained.status, 0) << explained;
+  EXPECT_THAT(explained.out, testing::ContainsRegex("chosen +pypi"));
+}
+
+TEST_F(Command, NoFileNameSteersTheTerminal) {
+  Library odd = machine.folder("/a\u009b31m\x9b\u202e\u00e9").add(Lib(kName));
+  machine.set_env("GPUAUDIT_PREFER", odd.directory()).set_env(kLlp, odd.directory());
+  const std::string shown = "/a<U+009b>31m\\x9b<U+202e>\u00e9/";
+  EXPECT_THAT(gpuaudit({"explain", kName}).out, AllOf(HasSubstr(shown), Not(HasSubstr("\x9b"))));
+  EXPECT_THAT(run({"--log", "info"}), WarnsOnce({shown}));
+  EXPECT_THAT(gpuaudit({"check", odd.directory() + "/absent"}), Refuses(shown));
+}
+
+TEST_F(Command, AModuleThatTheUserCannotReadIsRefused) {
+  for (const char* file : {"gpuaudit", "libgpuaudit.so"})
+    machine.place("/private/" + std::string(file), kBuild / file);
+  fs::permissions(machine.outside("/private/libgpuaudit.so"), fs::perms::none);
+  for (const Words& words : {Words{"env"}, {"run", "python"}, {"inject", "cdi"}})
+    EXPECT_THAT(machine.run(Words{"/private/gpuaudit"} + words), Refuses("cannot read it"));
 }
 
 TEST_F(Command, APathThatLdAuditCannotHoldIsRefusedWithTheReason) {

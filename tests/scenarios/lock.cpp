@@ -1,4 +1,6 @@
 // gpuaudit lock, and how few calls by path a load takes with and without one.
+#include <regex>
+
 #include "tests/support/clusters.h"
 #include "tests/support/vendors.h"
 
@@ -18,7 +20,18 @@ struct Lock : testing::Test {
     return machine.run({kCommand, "run", "--policy", "/tmp/job.lock", "python", "-c", script});
   }
   std::string text() const { return read_file(machine.outside("/tmp/job.lock")); }
+  std::string lock_once() const {
+    EXPECT_EQ(lock({"python", "-c", load}).status, 0);
+    return text();
+  }
+  auto files_in_tmp() const {
+    return std::distance(fs::directory_iterator(machine.outside("/tmp")), {});
+  }
 };
+
+auto IsRefused(const std::string& cause) {
+  return AllOf(testing::Field(&Output::status, 2), Fails(cause));
+}
 
 TEST_F(Lock, WritesWhatChildrenChoseButNotTheDriver) {
   machine.driver("/usr/lib64-nvidia", "535.104.05");
@@ -29,7 +42,7 @@ TEST_F(Lock, WritesWhatChildrenChoseButNotTheDriver) {
   EXPECT_THAT(text(), AllOf(HasSubstr("\n[libcudart.so.12]\nuse = " + wheel.path + "\n"),
                             HasSubstr("[libstdc++.so.6]\nprogram = python,"),
                             Not(HasSubstr("[libcuda.so"))));
-  EXPECT_EQ(std::distance(fs::directory_iterator(machine.outside("/tmp")), {}), 1);
+  EXPECT_EQ(files_in_tmp(), 1);
 
   machine.set_env("GPUAUDIT_PREFER", "system");
   EXPECT_THAT(run_locked(load), Prints(wheel.path + "\n"));
@@ -52,13 +65,88 @@ TEST_F(Lock, ReportsChildrenThatDisagreed) {
 }
 
 TEST_F(Lock, LeavesTheFileAsItWasUnlessTheCommandSucceeds) {
-  machine.write("/tmp/job.lock", "# earlier\n");
+  std::string earlier = lock_once();
   EXPECT_EQ(lock({"python", "-c", load + "; exit(7)"}).status, 7);
   EXPECT_EQ(lock({"sh", "-c", "kill $PPID; exec sleep 30"}).status, 143);
   EXPECT_EQ(lock({"absent"}).status, 127);
-  EXPECT_EQ(text(), "# earlier\n");
+  EXPECT_EQ(text(), earlier);
   EXPECT_EQ(machine.run({kCommand, "lock", "-o", "/job.lock", "--", "echo", "ran"}),
             (Output{2, "", "gpuaudit: cannot write in /: Read-only file system\n"}));
+}
+
+TEST_F(Lock, ReplacesNothingButALockFileAndSaysSoBeforeTheCommandRuns) {
+  std::string locked = lock_once();
+  for (const auto& [content, cause] : std::map<std::string, std::string>{
+           {"import torch\n", "/tmp/job.lock is not a lock file"},
+           {"# notes\n", "is not a lock file"},
+           {"[libcudart.so.12]\nuse = " + system.path + "\n", "is not a lock file"},
+           {std::string(2 << 20, 'x'), "is not a lock file"},
+           {locked + "[nccl]\nprefer = system\n", "job.lock:8: gpuaudit lock did not write this"},
+           {locked + "[nccl\n", "job.lock:7: "}}) {
+    machine.write("/tmp/job.lock", content);
+    EXPECT_THAT(lock({"touch", "/tmp/ran"}), IsRefused(cause));
+    EXPECT_TRUE(text() == content && files_in_tmp() == 1) << cause;
+  }
+  EXPECT_THAT(machine.run({kCommand, "lock", "-o", "/dev/null", "true"}),
+              IsRefused("not a regular file"));
+
+  fs::remove(machine.outside("/tmp/job.lock"));
+  EXPECT_THAT(lock({"sh", "-c", "echo results > /tmp/job.lock"}), IsRefused("is not a lock file"));
+  EXPECT_EQ(text(), "results\n");
+}
+
+TEST_F(Lock, ReplacesAnEmptyFileOrALockThatAnEditorSavedAndKeepsItsMode) {
+  std::string locked = lock_once();
+  for (const std::string& content :
+       {std::string(), "\xef\xbb\xbf" + std::regex_replace(locked, std::regex("\n"), "\r\n")}) {
+    machine.write("/tmp/job.lock", content);
+    fs::permissions(machine.outside("/tmp/job.lock"), fs::perms(0640));
+    EXPECT_EQ(lock_once(), locked);
+    EXPECT_EQ(fs::status(machine.outside("/tmp/job.lock")).permissions(), fs::perms(0640));
+  }
+}
+
+TEST_F(Lock, RefusesARecordThatAFullDiskCutShort) {
+  std::string earlier = lock_once();
+  fs::create_directories(machine.outside("/small"));
+  machine.sandbox_options = machine.sandbox_options + Words{"--size", "65536", "--tmpfs", "/small"};
+  // With a network of its own, the process is as far from the command as one on another node.
+  for (std::string where : {"", "unshare -rn"}) {
+    machine.write("/job.sh", "cat /dev/zero >/small/filler 2>/dev/null\n" + where +
+                                 " python -c \"$LOAD\" >/dev/null && rm /small/filler");
+    Output output = machine.with_env("LOAD", load)
+                        .shell("cp /tmp/job.lock /small; " + kCommand +
+                               " lock -o /small/job.lock sh /job.sh; echo $?; cat /small/job.lock");
+    EXPECT_EQ(output.out, "2\n" + earlier);
+    EXPECT_THAT(output, WarnsOnce({"could not note what it loaded in /small",
+                                   where.empty() ? "No space left" : "disk may be full"}));
+  }
+}
+
+TEST_F(Lock, RefusesARecordThatAnotherUserCouldNotWrite) {
+  machine.wheel("cublas", "12.4.5.8").add("libcublas.so.12");
+  machine.real_user = 0;
+  std::string earlier = lock_once();
+  EXPECT_THAT(
+      lock({"python", "-c", load + "; import os; os.setuid(4242); ctypes.CDLL('libcublas.so.12')"}),
+      IsRefused("become another user"));
+  EXPECT_EQ(text(), earlier);
+}
+
+TEST_F(Lock, KeepsAGoodLockWhenTheCommandRanWithoutGpuaudit) {
+  std::string earlier = lock_once();
+  EXPECT_THAT(lock({"env", "-i", kLlp + "=" + system.directory(), kPython, "-c", load}),
+              IsRefused("was left as it is"));
+  EXPECT_EQ(text(), earlier);
+}
+
+TEST_F(Lock, SweepsAwayWhatAKilledRunLeftButNotWhatARunningOneUses) {
+  EXPECT_EQ(lock({"sh", "-c", "kill -9 $PPID"}).status, 137);
+  EXPECT_EQ(files_in_tmp(), 1);
+  Output nested =
+      lock({"sh", "-c", kCommand + " lock -o /tmp/inner.lock true && python -c \"$0\"", load});
+  EXPECT_THAT(nested.err, HasSubstr("locked 1 library in /tmp/job.lock"));
+  EXPECT_EQ(files_in_tmp(), 2);
 }
 
 TEST_F(Lock, AFileThatHasGoneIsAnErrorUntilLockedAgain) {

@@ -269,12 +269,41 @@ TEST_F(Enable, KeepsAnOddPathAsText) {
   EXPECT_THAT(machine.python(load), Prints(both));
 }
 
+TEST_F(Enable, WritesIntoAnEnvironmentWithAnOddPath) {
+  const std::string odd = "/tmp/a\n/tmp/b \xff", site = odd + "/lib/python3.11/site-packages";
+  machine.link(odd + "/bin/python", "/usr/bin/python3.11");
+  machine.write(odd + "/pyvenv.cfg", "home = /usr/bin\n");
+  machine.write(site + "/noise.pth",
+                "import atexit; print('hello'); atexit.register(print, 'bye')");
+  EXPECT_EQ(machine.run({kCommand, "enable", "--python", odd + "/bin/python"}).status, 0);
+  EXPECT_THAT(
+      machine.run({odd + "/bin/python", "-c", "import os; print(os.getenv('LD_AUDIT'))"}).out,
+      HasSubstr(kModule));
+  EXPECT_EQ(std::distance(fs::directory_iterator(machine.outside("/tmp")), {}), 1);
+}
+
+TEST_F(Enable, ReplacesTheHookOfTheFirstReleaseAndDisableLeavesNothingBehind) {
+  machine.place(kSite + "/00-gpuaudit.pth", kSource / "tests/released/files/00-gpuaudit.pth");
+  gpuaudit("enable");
+  EXPECT_THAT(machine.python("import os; print(os.getenv('LD_AUDIT'))"),
+              Prints(kPackageModule + "\n"));
+  gpuaudit("disable");
+  EXPECT_THAT(machine.shell("find " + kSite + " -name '*gpuaudit?*' -not -path '*/gpuaudit/*'"),
+              Prints(""));
+}
+
+TEST_F(Enable, DoesNothingForAUserWhoCannotReadTheModule) {
+  gpuaudit("enable");
+  fs::permissions(machine.outside(kPackageModule), fs::perms::none);
+  EXPECT_THAT(machine.python(load), Prints(both_old));
+}
+
 TEST_F(Enable, InAReadOnlyEnvironmentIsAClearError) {
   machine.is_writable = false;
   EXPECT_THAT(gpuaudit("enable"), AllOf(testing::Field(&Output::status, 2),
                                         Fails("Read-only file system"), Fails("gpuaudit run")));
   EXPECT_THAT(machine.python("import gpuaudit; gpuaudit.enable()"),
-              Fails("Error: cannot write " + kSite));
+              Fails("Error: cannot write in " + kSite));
 }
 
 }  // namespace

@@ -135,6 +135,43 @@ TEST_F(Relaunch, HappensOnceWithTheModuleListedTwice) {
   EXPECT_THAT(output, WarnsOnce({"libcuda.so.1 -> "}));
 }
 
+TEST_F(Relaunch, DoesNotReachAShellThatCopiesTheProcesssEnvironment) {
+  machine.folder(kSystemLib).add(with_static_tls("libpreloaded.so", 3000));
+  machine.c_program("/asan", "int main(void) { return 0; }", {"-fsanitize=address"});
+  machine.write_script("/session", R"sh(#!/bin/bash
+while IFS= read -rd '' entry; do export "$entry"; done </tmp/environ
+cat /proc/self/comm; printenv LD_PRELOAD GLIBC_TUNABLES
+python -c 'import ctypes.util, os; print(open("/proc/self/comm").read(), os.getenv("LD_PRELOAD"))'
+[ -n "$LD_PRELOAD" ] || /asan; LD_PRELOAD=librt.so.1 printenv LD_PRELOAD)sh");
+  machine.write_script("/server",
+                       "#!/venv/bin/python\nopen('/tmp/environ', 'wb')"
+                       ".write(open('/proc/self/environ', 'rb').read())");
+  for (const char* preload : {"", "libm.so.6", "libpreloaded.so"}) {
+    Machine server = machine;
+    if (*preload != 0) server.set_env("LD_PRELOAD", preload);
+    server.without_gpuaudit().run({"/server"});
+    Output plain = machine.without_gpuaudit().run({"/session"});
+    server.run({"/server"});
+    EXPECT_THAT(read_file(machine.outside("/tmp/environ")), HasSubstr("GPUAUDIT_RELAUNCH="));
+    EXPECT_EQ(machine.run({"/session"}), plain) << preload;
+  }
+}
+
+TEST_F(Relaunch, IgnoresAMarkerThatWasSetForAnotherProcess) {
+  // The command is process 2 here, as the one in the other container was.
+  for (const char* addressee : {"77:/usr/bin/sh", "2:/usr/bin/python3.11", ""}) {
+    Machine session = machine.with_env("LD_PRELOAD", "libm.so.6");
+    session.set_env("GPUAUDIT_RELAUNCH", "1.0.1:/server")
+        .set_env("GPUAUDIT_RELAUNCH_NAME", "server");
+    if (*addressee != 0) session.set_env("GPUAUDIT_RELAUNCH_FOR", addressee);
+    EXPECT_THAT(session.run({"/usr/bin/sh", "-c", "echo $$ $(cat /proc/$$/comm) $LD_PRELOAD"}),
+                Prints("2 sh libm.so.6\n"));
+    EXPECT_THAT(
+        session.shell("python -c 'import ctypes.util as u; print(u.find_library(\"cuda\"))'; :"),
+        Prints("libcuda.so.1\n"));
+  }
+}
+
 struct Shim : Relaunch {
   std::string real = machine.without_gpuaudit().run({"/sbin/ldconfig", "-p"}).out;
 

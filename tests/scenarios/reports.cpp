@@ -217,7 +217,7 @@ TEST(Manual, AndCompletionKnowEveryCommandAndOption) {
       EXPECT_EQ(complete({command, found->str()}), found->str());
     }
   }
-  EXPECT_EQ(commands, 9);
+  EXPECT_EQ(commands, 10);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "tests/support/machine.h"
 
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 #include <regex>
 
@@ -142,22 +144,33 @@ Machine& Machine::unset_env(const std::string& name) {
   return *this;
 }
 
+void Machine::give(const std::string& path, int user) const {
+  if (geteuid() != 0) skip("needs root, to make files that belong to a made-up user");
+  must({"chown", "-hR", std::to_string(user) + ":" + std::to_string(user), outside(path)});
+}
+
+static constexpr const char* kBecome = R"(
+  #include <grp.h>
+  #include <stdlib.h>
+  #include <unistd.h>
+  int main(int count, char** words) {
+    int id = atoi(words[1]);
+    return setgroups(0, 0) || setgid(id) || setuid(id) || execvp(words[2], words + 2);
+  })";
+
 Output Machine::run(const Words& command, const std::string& input) const {
   if (!fs::exists(TEST_BWRAP)) skip("needs bubblewrap, which scripts/setup --tests gets");
-  Words words{"timeout",
-              "-s",
-              "KILL",
-              "1500",
-              TEST_BWRAP,
-              "--unshare-all",
-              "--unshare-user",
-              "--uid",
-              "1000",
-              "--gid",
-              "1000",
-              "--cap-drop",
-              "ALL",
-              "--die-with-parent",
+  Words identity{"--unshare-all", "--unshare-user", "--uid",      "1000",
+                 "--gid",         "1000",           "--cap-drop", "ALL"};
+  Words launcher = glibc_.emulator;
+  if (real_user) {
+    identity = {"--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"};
+    launcher = {"/.become", std::to_string(*real_user)};
+    give("/.kernel", 0);
+    fs::permissions(root_->path(), fs::perms(0755));
+    place(launcher[0], build_program(glibc_.compiler, kBecome, {"-static"}));
+  }
+  Words words{"--die-with-parent",
               "--hostname",
               "node1",
               "--clearenv",
@@ -181,7 +194,9 @@ Output Machine::run(const Words& command, const std::string& input) const {
   if (has_proc && fs::exists("/proc/driver"))
     words = words + Words{"--ro-bind", outside("/.kernel"), "/proc/driver"};
   for (const auto& [name, value] : environment_) words = words + Words{"--setenv", name, value};
-  Output output = execute(words + sandbox_options + Words{"--"} + glibc_.emulator + command, input);
+  Output output = execute(Words{"timeout", "-s", "KILL", "1500", TEST_BWRAP} + identity + words +
+                              sandbox_options + Words{"--"} + launcher + command,
+                          input);
   if (output.err.starts_with("bwrap: ") && output.err.find("execvp") == std::string::npos) {
     throw std::runtime_error(output.err);
   }

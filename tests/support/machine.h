@@ -6,6 +6,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "tests/support/elf_files.h"
 #include "tests/support/glibc.h"
@@ -66,6 +67,8 @@ class Machine {
   void link(const std::string& path, const std::string& target) const;
   Library place(const std::string& path, const fs::path& real_file) const;
   Library library(const std::string& path, const Lib& lib) const;
+  // Makes a made-up user the owner of a file, or of a folder and all in it. It needs root.
+  void give(const std::string& path, int user) const;
   // An audit module that does nothing, to show what glibc does under any.
   Library empty_module() const;
   void mount(const std::string& path, const fs::path& real_directory);
@@ -121,6 +124,9 @@ class Machine {
 
   bool has_proc = true;
   bool is_writable = false;
+  // Runs as this user, with no user namespace, so that files have the owners that `give` set. It
+  // needs root.
+  std::optional<int> real_user;
   std::string working_directory = "/home/user";
   // For bubblewrap, after the usual ones.
   Words sandbox_options;
