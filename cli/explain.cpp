@@ -160,6 +160,8 @@ void show(Page& page, const Explanation& explanation) {
     page.paragraph(explanation.warning, {"Warning: ", Style::warning});
   }
   page.paragraph(unaided_sentence(decision));
+  if (decision.ground && decision.ground.kind != Ground::same_file)
+    page.paragraph(concat(ground_text(decision.ground), "."), {"Ground: "});
   if (!explanation.install.empty()) page.command(explanation.install, "A wheel has it: ");
 }
 
@@ -182,6 +184,7 @@ Json to_json(const Explanation& explanation) {
       {"family", json_text(decision.family)},
       {"outcome", kOutcomes.at(static_cast<size_t>(decision.outcome))},
       {"loads", json_text(explanation.loads)},
+      {"ground", json_text(ground_name(decision.ground.kind))},
       {"remark", json_text(decision.outcome == Outcome::refuse ? explanation.warning
                                                                : reason_text(decision.remark))},
       {"warning",

@@ -38,17 +38,32 @@ struct Reason {
     dependency_missing,        // name: a library; who: the importer
     dependency_lacks,          // name: a symbol or a symbol version; who: the importer; library
     another_release,           // who: the loaded member of the family
+    lacks_companion,           // name: a glob for the library that would have to lie beside it
 
     // It is the wrong driver.
     stub,
     other_kernel_module,  // name: the kernel module's version, as it spells it
     other_loaded_driver,  // name: the loaded driver's version
+    linux_driver_on_wsl,
+    too_old_for_cuda,  // wanted: a CUDA major
     compat_switched_off,
     compat_not_newer,        // name: the kernel module's version
     compat_branch_unlisted,  // wanted: the kernel module's branch
     compat_gpu_refuses,
     compat_gpu_unknown,
     compat_too_old,  // wanted: a CUDA major
+
+    // It is fit, but it may not replace ld.so's choice or answer a probe.
+    no_ground,
+    wheel_not_asked_for,
+    outside_range,        // name: the range; who: the package that declares it; found
+    other_release_major,  // found; wanted
+    tied_to_data,         // name: the variable
+    driver_unknown,
+    driver_too_old,  // found: its CUDA major
+    gpu_unknown,
+    gpu_too_old,         // name: the GPU's model; wanted: the compute capability that it would need
+    newer_than_toolkit,  // found; wanted; who: the toolkit that the user selected
 
     // It is fit, and another copy came first.
     not_an_upgrade,   // name: the source of the copy that it would replace

@@ -31,6 +31,17 @@ Text group_of(const Policy& policy, Text family) {
   return group;
 }
 
+// As in `python -m MODULE`.
+Text module_that_is_run(const Process& process) {
+  auto option = std::ranges::find(process.arguments, "-m");
+  return process.arguments.end() - option > 1 ? option[1].view() : Text();
+}
+
+bool path_exists(Text path, Map<bool>* known) {
+  if (known == nullptr) return Disk::exists(path);
+  return remember(*known, path, [&](bool& exists) { exists = Disk::exists(path); });
+}
+
 bool satisfies(const Setting& limit, const Circumstances& circumstances) {
   const Process& process = circumstances.process;
   switch (limit.key) {
@@ -39,11 +50,12 @@ bool satisfies(const Setting& limit, const Circumstances& circumstances) {
              matches_any(values_of(limit), base_name(circumstances.requester));
     case Key::program:
       return matches_any(values_of(limit), base_name(process.executable)) ||
-             matches_any(values_of(limit), base_name(process.launched_as));
+             matches_any(values_of(limit), base_name(process.launched_as)) ||
+             matches_any(values_of(limit), module_that_is_run(process));
     default:
       return std::ranges::any_of(limit.values, [&](const String& value) {
         String path = expand_path(value, limit.layer.directory, process.environment);
-        return !path.empty() && Disk::exists(path);
+        return !path.empty() && path_exists(path, circumstances.existing_paths);
       });
   }
 }
@@ -54,6 +66,12 @@ bool applies(const Section& section, const Circumstances& circumstances) {
     if (limit != nullptr && !satisfies(*limit, circumstances)) return false;
   }
   return true;
+}
+
+bool only_prefers(const Section& section) {
+  return std::ranges::all_of(section.settings, [](const Setting& setting) {
+    return setting.key == Key::prefer || setting.key == Key::if_exists;
+  });
 }
 
 // Collects a rule from sections, in order.
@@ -122,10 +140,18 @@ Rule find_rule(const Policy& policy, Text library, const Circumstances& circumst
       add_once(belongs_to, group);
     }
   }
-  for (const Section& section : policy.sections) {
-    bool named = section.is_glob ? names(section, library) : has(belongs_to, section.name.view());
-    if (named && applies(section, circumstances)) merger.add(section);
+  // From the end, so that a section which a later one overrides whole costs no look at the disk.
+  Vector<const Section*> in_effect;
+  bool has_action = false;
+  for (auto section = policy.sections.rbegin(); section != policy.sections.rend(); ++section) {
+    bool named =
+        section->is_glob ? names(*section, library) : has(belongs_to, section->name.view());
+    if (!named || (has_action && only_prefers(*section)) || !applies(*section, circumstances))
+      continue;
+    in_effect.insert(in_effect.begin(), &*section);
+    has_action |= section->last(Key::prefer) != nullptr || section->last(Key::use) != nullptr;
   }
+  for (const Section* section : in_effect) merger.add(*section);
   return merger.rule;
 }
 
@@ -197,7 +223,7 @@ Vector<Preference> Rule::preferences(const Environment& environment) const {
     if (setting == nullptr) continue;
     result.reserve(result.size() + setting->values.size());
     for (const String& value : setting->values) {
-      Preference entry{source_named(value), {}};
+      Preference entry{source_named(value), {}, !setting->is_built_in()};
       if (entry.source == Source::directory) {
         entry.directory = expand_path(value, setting->layer.directory, environment);
         if (entry.directory.empty()) continue;

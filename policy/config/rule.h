@@ -8,6 +8,8 @@ namespace gpuaudit {
 struct Preference {
   Source source;
   String directory;  // for Source::directory; may hold a `*`
+  // Whether a policy file or a variable put it in the list, and not the built-in policy.
+  bool is_users = false;
 };
 
 class Rule {
@@ -42,6 +44,8 @@ class Rule {
 struct Circumstances {
   const Process& process;
   Text requester;
+  // Where to remember which `if-exists` paths are there. May be null.
+  Map<bool>* existing_paths = nullptr;
 };
 
 Rule find_rule(const Policy& policy, Text library, const Circumstances& circumstances);

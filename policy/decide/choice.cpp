@@ -31,10 +31,15 @@ void Choice::record(const Copy& copy, Standing standing, const Reason& reason) {
   }
 }
 
-bool Choice::consider(const Lookup& lookup, const Copy& copy) {
-  Reason reason = why_unfit(lookup, copy);
-  record(copy, reason ? Standing::unfit : Standing::chosen, reason);
-  return !reason;
+bool Choice::consider(const Lookup& lookup, const Copy& copy, bool is_users) {
+  if (Reason reason = why_unfit(lookup, copy)) {
+    record(copy, Standing::unfit, reason);
+    return false;
+  }
+  Proof proof = burden_.prove(lookup, copy, is_users);
+  ground = proof.ground;
+  record(copy, ground ? Standing::chosen : Standing::passed_over, proof.objection);
+  return winner.has_value();
 }
 
 Vector<Copy> Choice::newest_first(Source source) {
@@ -53,7 +58,7 @@ Vector<Copy> Choice::newest_first(Source source) {
   return copies;
 }
 
-bool Choice::consider_upgrade(const Preference& next) {
+bool Choice::consider_upgrade(const Preference& next, bool is_users) {
   Engine& engine = lookup_.engine;
   std::optional<Copy> current = first_that_could_answer(lookup_, next);
   // conda's solver put that copy there to go with everything else in the prefix.
@@ -65,7 +70,7 @@ bool Choice::consider_upgrade(const Preference& next) {
   for (Copy copy : copies) {
     if (is_newer(lookup_.release(*copy.file), old)) {
       copy.source = Source::newer_system;
-      if (consider(upgrade, copy)) break;
+      if (consider(upgrade, copy, is_users)) break;
     } else if (!is_same_file(copy.file, current->file) && could_answer(lookup_, copy)) {
       record(copy, Standing::passed_over, {Reason::not_an_upgrade, source_name(current->source)});
     }
@@ -73,7 +78,7 @@ bool Choice::consider_upgrade(const Preference& next) {
   return winner.has_value();
 }
 
-bool Choice::consider_newest() {
+bool Choice::consider_newest(bool is_users) {
   const MappedFile* unaided = lookup_.unaided().file;
   left_to_loader = !lookup_.unaided().certain;
   bool loader_tried = unaided == nullptr;
@@ -83,13 +88,16 @@ bool Choice::consider_newest() {
       loader_tried = true;
       if (consider({unaided, Source::loader})) return true;
     }
-    if (!is_same_file(copy.file, unaided) && consider(copy)) return true;
+    if (!is_same_file(copy.file, unaided) &&
+        consider(lookup_.as_upgrade_of(unaided), copy, is_users))
+      return true;
   }
   return left_to_loader;
 }
 
 void Choice::by_preference() {
-  auto fit = [&](const Copy& copy) { return consider(copy); };
+  bool is_users = false;
+  auto fit = [&](const Copy& copy) { return consider(lookup_, copy, is_users); };
   if (wants_compat(lookup_)) {
     for (const String& directory : compat_directories(lookup_.engine, lookup_.rule)) {
       if (any_copy(lookup_, {Source::compat, directory}, fit)) return;
@@ -97,10 +105,11 @@ void Choice::by_preference() {
   }
   for (size_t i = 0; i < preferences_.size(); i++) {
     Source source = preferences_[i].source;
+    is_users = preferences_[i].is_users;
     if (source == Source::newer_system) {
-      if (i + 1 < preferences_.size() && consider_upgrade(preferences_[i + 1])) return;
+      if (i + 1 < preferences_.size() && consider_upgrade(preferences_[i + 1], is_users)) return;
     } else if (source == Source::newest) {
-      if (consider_newest()) return;
+      if (consider_newest(is_users)) return;
     } else {
       left_to_loader = source == Source::loader && !lookup_.unaided().certain;
       if (left_to_loader || any_copy(lookup_, preferences_[i], fit)) return;

@@ -1,7 +1,8 @@
-// Walks a rule's sources in order until a copy is fit, and keeps the reason why each other lost.
+// Walks a rule's sources in order until a copy is fit and there is a ground to take it. It keeps
+// the reason why each other lost.
 #pragma once
 
-#include "policy/decide/decision.h"
+#include "policy/decide/ground.h"
 
 namespace gpuaudit {
 
@@ -24,15 +25,16 @@ class Choice {
   void record(const Copy& copy, Standing standing, const Reason& reason);
 
   std::optional<Copy> winner;
+  Ground ground;
   Vector<Verdict> verdicts;
   // Set when `loader` was reached, and only ld.so knows what that is.
   bool left_to_loader = false;
 
  private:
-  bool consider(const Lookup& lookup, const Copy& copy);
-  bool consider(const Copy& copy) { return consider(lookup_, copy); }
-  bool consider_upgrade(const Preference& next);
-  bool consider_newest();
+  bool consider(const Lookup& lookup, const Copy& copy, bool is_users);
+  bool consider(const Copy& copy) { return consider(lookup_, copy, false); }
+  bool consider_upgrade(const Preference& next, bool is_users);
+  bool consider_newest(bool is_users);
   bool consider_loaded();
   Vector<Copy> newest_first(Source source);
   Verdict* verdict_on(const Copy& copy);
@@ -41,6 +43,7 @@ class Choice {
 
   const Lookup& lookup_;
   Vector<Preference> preferences_;
+  Burden burden_{lookup_};
 };
 
 }  // namespace gpuaudit

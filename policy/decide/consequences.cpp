@@ -3,30 +3,10 @@
 #include "policy/base/paths.h"
 #include "policy/decide/imports.h"
 #include "policy/decide/parts.h"
-#include "policy/decide/simulation.h"
 #include "policy/machine/packages.h"
 
 namespace gpuaudit {
 namespace {
-
-// A failure of the copy or of one of its own dependencies is not marked as a consequence.
-Reason failure_at(const Lookup& lookup, const Simulation& simulation, const Edge& edge) {
-  const Object& importer = simulation.loaded[edge.importer];
-  Text who = base_name(importer.path);
-  if (!edge.provider)
-    return edge.unaided.certain ? Reason{Reason::dependency_missing, edge.name, who} : Reason();
-  const Elf& provider = simulation.loaded[*edge.provider].elf;
-  Text missing = missing_version(importer.elf, edge.name, provider);
-  // glibc moves symbols between its libraries, and no choice of ours changes the others.
-  if (missing.empty() && may_have_rule(lookup.engine.policy, base_name(edge.name))) {
-    const MappedFile* witness =
-        base_name(edge.name) == lookup.name ? lookup.replaced() : edge.unaided.file;
-    missing =
-        missing_symbol(importer.elf, edge.name, provider, {&witness, witness != nullptr ? 1U : 0U});
-  }
-  if (missing.empty()) return {};
-  return {.kind = Reason::dependency_lacks, .name = missing, .who = who, .library = edge.name};
-}
 
 // What could be opened later and links to this library: other GPU libraries by their names, and
 // packages' own by their paths. A toolkit's cuSPARSE that no wheel replaces still needs the
@@ -101,6 +81,24 @@ bool is_same_failure(const Reason& a, const Reason& b) {
 
 }  // namespace
 
+Reason failure_at(const Lookup& lookup, const Simulation& simulation, const Edge& edge) {
+  const Object& importer = simulation.loaded[edge.importer];
+  Text who = base_name(importer.path);
+  if (!edge.provider)
+    return edge.unaided.certain ? Reason{Reason::dependency_missing, edge.name, who} : Reason();
+  const Elf& provider = simulation.loaded[*edge.provider].elf;
+  Text missing = missing_version(importer.elf, edge.name, provider);
+  // glibc moves symbols between its libraries, and no choice of ours changes the others.
+  if (missing.empty() && may_have_rule(lookup.engine.policy, base_name(edge.name))) {
+    const MappedFile* witness =
+        base_name(edge.name) == lookup.name ? lookup.replaced() : edge.unaided.file;
+    missing =
+        missing_symbol(importer.elf, edge.name, provider, {&witness, witness != nullptr ? 1U : 0U});
+  }
+  if (missing.empty()) return {};
+  return {.kind = Reason::dependency_lacks, .name = missing, .who = who, .library = edge.name};
+}
+
 Reason check_consequences(const Lookup& lookup, const Copy& copy) {
   if (lookup.depth == Depth::file_only || copy.is_loaded) return {};
   const MappedFile* replaced = lookup.replaced();
@@ -118,7 +116,7 @@ Reason check_consequences(const Lookup& lookup, const Copy& copy) {
     return {};
   }
 
-  bool may_be_older = lookup.rule.has_check(Check::cuda_major) &&
+  bool may_be_older = !lookup.rule.family.empty() && !lookup.rule.flag(Key::part_of_driver) &&
                       !is_newer(lookup.release(*copy.file), lookup.release(*replaced)) &&
                       !is_same_release(lookup.release(*copy.file), lookup.release(*replaced));
   Vector<String> later = may_be_older ? later_users(lookup, *replaced) : Vector<String>();

@@ -8,9 +8,12 @@
 // happens either way is not the candidate's fault; any other makes it unfit.
 #pragma once
 
-#include "policy/decide/lookup.h"
+#include "policy/decide/simulation.h"
 
 namespace gpuaudit {
+
+// What is wrong with one DT_NEEDED of a simulation, if anything is.
+Reason failure_at(const Lookup& lookup, const Simulation& simulation, const Edge& edge);
 
 Reason check_consequences(const Lookup& lookup, const Copy& copy);
 

@@ -47,12 +47,14 @@ void refuse(Decision& decision, const Warning& cause) {
   decision.warning = cause;
 }
 
-void redirect(const Lookup& lookup, const MappedFile& file, Text path, Decision& decision) {
+void redirect(const Lookup& lookup, const MappedFile& file, Text path, const Ground& ground,
+              Decision& decision) {
   decision.answer_is_loaded = is_loaded(lookup, file);
   // A DT_NEEDED path gets no later stage at which a loaded file could safely be named.
   if (decision.answer_is_loaded && lookup.is_needed && !lookup.path.empty()) return;
   decision.outcome = Outcome::redirect;
   decision.answer = path;
+  decision.ground = ground;
 }
 
 void use_file(const Lookup& lookup, Choice& choice, Decision& decision) {
@@ -65,11 +67,11 @@ void use_file(const Lookup& lookup, Choice& choice, Decision& decision) {
   if (!reason && !missing.empty())
     reason = {Reason::lacks_import, missing, base_name(requester.path)};
   choice.record(copy, reason ? Standing::unfit : Standing::chosen, reason);
-  if (!reason) return redirect(lookup, *copy.file, path, decision);
+  if (!reason) return redirect(lookup, *copy.file, path, {Ground::user}, decision);
   refuse(decision, unusable_warning(lookup, path.empty() ? use.value() : path.view(), reason));
 }
 
-void take(const Lookup& lookup, const Copy& copy, Decision& decision) {
+void take(const Lookup& lookup, const Copy& copy, const Ground& ground, Decision& decision) {
   Engine& engine = lookup.engine;
   if (copy.source == Source::loader) return;
   const Prediction& unaided = lookup.unaided();
@@ -78,13 +80,13 @@ void take(const Lookup& lookup, const Copy& copy, Decision& decision) {
     bool worth_naming = lookup.path.empty() && unaided.through != Route::rpath &&
                         !engine.process.environment.find("LD_TRACE_LOADED_OBJECTS") &&
                         is_wheel_directory(engine, lookup.rule, parent(unaided.file->object.path));
-    if (worth_naming) redirect(lookup, *copy.file, unaided.file->object.path, decision);
+    if (worth_naming) redirect(lookup, *copy.file, unaided.file->object.path, ground, decision);
     return;
   }
   String real = lookup.rule.flag(Key::load_by_real_path) ? engine.disk.follow(copy.path())
                                                          : String(copy.path());
   redirect(lookup, *copy.file, parent(real) == parent(copy.path()) ? copy.path() : real.view(),
-           decision);
+           ground, decision);
   if (lookup.rule.flag(Key::site_tuned) && unaided.through == Route::library_path &&
       lookup.rule.has_built_in_preference() && !lookup.terms.bound_to &&
       could_answer(lookup, {unaided.file}) &&
@@ -93,8 +95,13 @@ void take(const Lookup& lookup, const Copy& copy, Decision& decision) {
   }
 }
 
-// Without a GPU, programs try their GPU parts and fall back, so a missing driver is no news.
+// Packages try their optional parts and go on without them. So it is no news that an add-on is
+// missing for the part that is named after it, or that the driver is missing without a GPU.
 bool is_missed(const Lookup& lookup) {
+  if (!package_root(lookup.engine, lookup.home).empty() &&
+      matches_any(lookup.rule.list(Key::optional_for),
+                  folded(base_name(lookup.request.requester.path))))
+    return false;
   return lookup.is_needed && lookup.unaided().certain && lookup.unaided().file == nullptr &&
          (!lookup.rule.flag(Key::part_of_driver) || !kernel_driver(lookup.engine).empty());
 }
@@ -107,7 +114,7 @@ void choose(const Lookup& lookup, Choice& choice, Decision& decision) {
   } else {
     choice.by_preference();
   }
-  if (choice.winner) return take(lookup, *choice.winner, decision);
+  if (choice.winner) return take(lookup, *choice.winner, choice.ground, decision);
   if (choice.left_to_loader) decision.remark = {Reason::only_loader_knows};
   if (stranger) {
     decision.warning = conflict_warning(lookup, *stranger);

@@ -19,6 +19,28 @@ struct Candidate {
   Reason reason;    // why it lost
 };
 
+// Why gpuaudit may name a file in place of what ld.so would do. ground.h has the rule.
+struct Ground {
+  enum Kind : uint8_t {
+    none,
+    same_file,  // naming it only spares ld.so its search
+    user,
+    no_file,
+    probe,
+    unfit_file,  // `fault` is that of ld.so's choice
+    mixed_family,
+    wrong_driver,  // `fault` is that of ld.so's choice
+    upgrade,
+    wheel_not_older,
+    wheel_asked_for,  // by `package`, which is empty if none is behind the request
+  };
+  Kind kind = none;
+  Reason fault;
+  String package;
+
+  explicit operator bool() const { return kind != none; }
+};
+
 // One setting, as GPUAUDIT_SET takes it.
 struct Assignment {
   String section;
@@ -54,8 +76,9 @@ struct Decision {
   String rule;
   String family, group;
   Outcome outcome = Outcome::pass;
-  // For a redirect, the path to load.
+  // For a redirect, the path to load and the ground for naming it.
   String answer;
+  Ground ground;
   bool answer_is_loaded = false;
   bool is_needed = false;
   // Why no copy was chosen, or what bound the choice.

@@ -193,6 +193,20 @@ bool is_from_another_release(const Lookup& lookup, const Copy& copy) {
   return bound && is_another_release(lookup.engine, *bound, lookup.rule, *copy.file);
 }
 
+bool is_member(const Lookup& lookup, Text name) { return Members(lookup).include(name); }
+
+bool covers_bundle(const Lookup& lookup, const MappedFile& bundled, const MappedFile& other) {
+  Vector<Member> used;
+  add_bundle(lookup.as_upgrade_of(&bundled), Members(lookup), used);
+  Vector<String> directories = install_directories(lookup, other.object.path);
+  return std::ranges::all_of(used, [&](const Member& member) {
+    String prefix = concat(LibraryName::parse(member.name).stem, ".so");
+    return !member.required || std::ranges::any_of(directories, [&](const String& directory) {
+      return !lookup.engine.disk.list(directory).starting_with(prefix).empty();
+    });
+  });
+}
+
 Reason check_whole_family(const Lookup& lookup, const Copy& copy) {
   if (lookup.depth != Depth::with_family || lookup.terms.bound_to || lookup.rule.family.empty() ||
       lookup.rule.flag(Key::part_of_driver) || lookup.replaced() == nullptr ||

@@ -37,6 +37,11 @@ bool is_from_another_release(const Lookup& lookup, const Copy& copy);
 // For a loaded library, whose path may be relative.
 const Release& loaded_release(Engine& engine, const Object& object);
 
+// Whether a library must come from the release that answers the lookup.
+bool is_member(const Lookup& lookup, Text name);
+// Whether the install of `other` has all that the requester uses of the family in a bundle.
+bool covers_bundle(const Lookup& lookup, const MappedFile& bundled, const MappedFile& other);
+
 // The install of a family's first member has a fit copy of every other member that will be needed.
 Reason check_whole_family(const Lookup& lookup, const Copy& copy);
 

@@ -127,8 +127,8 @@ Reason why_unfit(const Lookup& lookup, const Copy& copy) {
   // The cheapest first.
   for (auto check :
        {check_file, check_version, check_stub, check_driver, check_cuda_major, check_upgrade_runs,
-        check_built_against, check_covers_replaced, check_serves_path, check_data, check_imports,
-        check_whole_family, check_consequences}) {
+        check_built_against, check_covers_replaced, check_serves_path, check_companion, check_data,
+        check_imports, check_whole_family, check_consequences}) {
     if (Reason reason = check(lookup, copy)) return reason;
   }
   return {};

@@ -2,6 +2,7 @@
 
 #include "policy/base/paths.h"
 #include "policy/decide/sources.h"
+#include "policy/machine/packages.h"
 #include "policy/vendors/cuda.h"
 #include "policy/vendors/driver.h"
 #include "policy/vendors/rocm.h"
@@ -20,6 +21,26 @@ static Version version_that_matters(const Lookup& lookup, const Copy& copy) {
   return has_rival ? lookup.release(*copy.file).version : Version();
 }
 
+// gVisor has no file with the kernel module's version. But NVML always comes from the host, so if
+// the machine has NVML of just one version, that is the running driver's.
+static String driver_by_nvml(const Lookup& lookup, const Copy& copy) {
+  Engine& engine = lookup.engine;
+  if (!lookup.rule.has_check(Check::kernel_module) || lookup.terms.bound_to ||
+      !is_driver_version(version_in_name(engine.disk, copy.file->object))) {
+    return {};
+  }
+  auto beside = [&](const Copy& one) {
+    return nvml_version_in(engine, parent(engine.disk.follow(one.path())));
+  };
+  if (!beside(copy).empty()) return {};
+  Vector<String> versions;
+  any_copy_anywhere(lookup, [&](const Copy& other) {
+    if (String version = beside(other); !version.empty()) add_once(versions, version);
+    return false;
+  });
+  return versions.size() == 1 ? versions[0] : String();
+}
+
 uint32_t newest_cuda_in_use(const Lookup& lookup) {
   return newest_cuda_in_use(lookup.engine, lookup.request.requester, lookup.home,
                             lookup.request.loaded);
@@ -35,10 +56,9 @@ bool has_compat_driver(const Lookup& lookup) {
 
 bool wants_compat(const Lookup& lookup) {
   Engine& engine = lookup.engine;
-  return has_compat_driver(lookup) &&
-         (lookup.rule.word(Key::compat) == "yes" ||
-          newest_cuda_in_use(lookup) >
-              cuda_known_to(engine, Version::parse(kernel_driver(engine))).major());
+  return has_compat_driver(lookup) && (lookup.rule.word(Key::compat) == "yes" ||
+                                       is_too_old_for(engine, Version::parse(kernel_driver(engine)),
+                                                      newest_cuda_in_use(lookup)));
 }
 
 Reason check_stub(const Lookup& lookup, const Copy& copy) {
@@ -49,6 +69,7 @@ Reason check_driver(const Lookup& lookup, const Copy& copy) {
   Engine& engine = lookup.engine;
   if (is_wsl(copy.path()) || is_driver_version(lookup.terms.version)) return {};
   String expected = expected_driver(engine, lookup.rule, lookup.terms.bound_to);
+  if (expected.empty()) expected = driver_by_nvml(lookup, copy);
   if (expected.empty()) return {};
   Version version = version_that_matters(lookup, copy);
   if (!is_driver_version(version) || version == Version::parse(expected)) return {};
@@ -56,10 +77,11 @@ Reason check_driver(const Lookup& lookup, const Copy& copy) {
 
   bool is_asked_for = lookup.rule.word(Key::compat) == "yes";
   bool gpu_must_be_known = !is_asked_for && !is_same_file(copy.file, lookup.unaided().file);
-  Reason reason = check_other_driver(engine, lookup.rule, *copy.file, version, gpu_must_be_known);
+  Reason reason =
+      check_other_driver(engine, lookup.rule, *copy.file, version, expected, gpu_must_be_known);
   if (reason || copy.source != Source::compat || is_asked_for) return reason;
   uint32_t needed = newest_cuda_in_use(lookup);
-  if (cuda_known_to(engine, version).major() >= needed) return {};
+  if (!is_too_old_for(engine, version, needed)) return {};
   return {.kind = Reason::compat_too_old, .wanted = Version::of_major(needed)};
 }
 
@@ -101,6 +123,17 @@ Reason check_upgrade_runs(const Lookup& lookup, const Copy& copy) {
   Version release = cuda_release_of(engine, lookup.rule, *copy.file);
   if (!known.known() || compare(release, known) <= 0) return {};
   return {Reason::newer_than_driver, kernel_driver(engine), {}, release, known};
+}
+
+Reason check_companion(const Lookup& lookup, const Copy& copy) {
+  std::span<const String> companions = lookup.rule.list(Key::packaged_with);
+  Text directory = parent(copy.path());
+  if (companions.empty() || copy.is_loaded || package_root(lookup.engine, directory).empty())
+    return {};
+  for (const Directory::Entry& entry : lookup.engine.disk.list(directory).entries) {
+    if (matches_any(companions, entry.name)) return {};
+  }
+  return {Reason::lacks_companion, companions[0]};
 }
 
 Reason check_data(const Lookup& lookup, const Copy& copy) {

@@ -26,6 +26,9 @@ Reason check_cuda_major(const Lookup& lookup, const Copy& copy);
 // a library would load, but the driver could not compile the PTX that it holds or emits.
 Reason check_upgrade_runs(const Lookup& lookup, const Copy& copy);
 
+// `packaged-with`: a Python package's copy has that library beside it.
+Reason check_companion(const Lookup& lookup, const Copy& copy);
+
 // `data`: the copy has its data directory, with kernels for every GPU here that the copy which it
 // replaces has kernels for.
 Reason check_data(const Lookup& lookup, const Copy& copy);

@@ -195,6 +195,11 @@ bool Elf::any_thread_local_import(Visitor<Text> visit) const {
   });
 }
 
+Text Elf::code_of(Text symbol) const {
+  std::optional found = definition(symbol);
+  return found ? at_address(found->st_value).substr(0, found->st_size) : Text();
+}
+
 Text Elf::interpreter() const {
   std::optional entry = segment(PT_INTERP);
   return entry ? string_at(file_, entry->p_offset) : Text();

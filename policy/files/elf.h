@@ -96,6 +96,8 @@ class Elf {
   Text section(Text name) const;
   // The path of the ld.so that a program asks for.
   Text interpreter() const;
+  // The machine code of an exported function.
+  Text code_of(Text symbol) const;
 
  private:
   bool any_segment(Visitor<Elf64_Phdr> visit) const;

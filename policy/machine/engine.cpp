@@ -24,7 +24,7 @@ void Engine::refresh() {
 }
 
 Rule Engine::rule_for(Text library, Text requester) const {
-  return find_rule(policy, library, {process, requester});
+  return find_rule(policy, library, {process, requester, &existing_paths_});
 }
 
 const Vector<String>& Engine::roots() {

@@ -41,10 +41,15 @@ class Engine {
     Map<Vector<String>> package_libraries;
     std::optional<String> conda_prefix;
     std::optional<String> kernel_driver;
+    std::optional<bool> has_nvidia_device;
+    std::optional<Vector<String>> gpu_models;
     Map<String> package_roots;
     Map<Release> releases;
     Map<std::optional<Vector<Requirement>>> requirements;
   } learnt;
+
+ private:
+  mutable Map<bool> existing_paths_;
 };
 
 }  // namespace gpuaudit

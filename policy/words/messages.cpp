@@ -72,8 +72,10 @@ String loaded_message(const Decision& decision, Text loaded_path) {
     return SENTENCE("{} -> {} (left to ld.so: {})", decision.name, loaded_path, why);
   }
   String version = chosen->release.known() ? concat(" ", release_text(chosen->release)) : String();
-  return SENTENCE("{} -> {} ({}{})", decision.name, loaded_path, source_name(chosen->source),
-                  version);
+  Ground::Kind ground = decision.ground.kind;
+  String why = ground == Ground::none ? String() : concat(", ground: ", ground_name(ground));
+  return SENTENCE("{} -> {} ({}{}){}", decision.name, loaded_path, source_name(chosen->source),
+                  version, why);
 }
 
 Vector<String> debug_messages(const Decision& decision, const Environment& environment) {
@@ -88,6 +90,7 @@ Vector<String> debug_messages(const Decision& decision, const Environment& envir
   lines.push_back(concat("  unaided: ", !decision.unaided_is_certain ? "unknown"
                                         : decision.unaided.empty()   ? "none"
                                                                      : decision.unaided.view()));
+  if (decision.ground) lines.push_back(concat("  ground: ", ground_text(decision.ground)));
   if (decision.outcome == Outcome::refuse)
     lines.push_back(concat("  refused: ", warning_text(decision, environment)));
   return lines;

@@ -41,10 +41,32 @@ static String own_text(const Reason& reason) {
     case Reason::dependency_lacks:
       return SENTENCE("{} needs {}, which {} lacks", who, name, reason.library);
     case Reason::another_release: return SENTENCE("from another release than the loaded {}", who);
+    case Reason::lacks_companion:
+      return SENTENCE("cannot reach the GPU here without {} beside it", name);
+
+    case Reason::no_ground: return "nothing shows that ld.so's choice is wrong";
+    case Reason::wheel_not_asked_for:
+      return "may be older than ld.so's choice, and no package that is in use asks for it";
+    case Reason::outside_range: return SENTENCE("is {}, and {} requires {}", found, who, name);
+    case Reason::other_release_major:
+      return SENTENCE("is from release {}, not {}, and cross-major is not set", found, wanted);
+    case Reason::tied_to_data:
+      return SENTENCE("{} names the data of the copy that it would replace", name);
+    case Reason::driver_unknown: return "it is not known whether this driver can run it";
+    case Reason::driver_too_old:
+      return SENTENCE("is for CUDA {}, which this driver cannot run", found);
+    case Reason::gpu_unknown: return "it is not known whether this GPU can run it";
+    case Reason::gpu_too_old:
+      return SENTENCE("needs compute capability {}, which {} lacks", wanted, name);
+    case Reason::newer_than_toolkit:
+      return SENTENCE("is for major {}, and the selected toolkit, {}, is {}", found, who, wanted);
 
     case Reason::stub: return "a stub, which is only for linking";
     case Reason::other_kernel_module: return SENTENCE("does not match the kernel module, {}", name);
     case Reason::other_loaded_driver: return SENTENCE("does not match the loaded driver, {}", name);
+    case Reason::linux_driver_on_wsl:
+      return "a driver for Linux, which cannot reach the GPU on WSL";
+    case Reason::too_old_for_cuda: return SENTENCE("does not know CUDA {}", wanted);
     case Reason::compat_switched_off: return SENTENCE("{}, and compat = no", kCompat);
     case Reason::compat_not_newer:
       return SENTENCE("{} that is not newer than the kernel module, {} (error 803)", kCompat, name);
@@ -78,6 +100,37 @@ static String own_text(const Reason& reason) {
 String reason_text(const Reason& reason) {
   String text = concat(reason.is_consequence ? "with it, " : "", own_text(reason));
   return reason.member.empty() ? text : SENTENCE("its {}: {}", reason.member, text);
+}
+
+Text ground_name(Ground::Kind kind) {
+  static constexpr char kNames[][16] = {
+      "",        "same-file",       "user",           "no-file",
+      "probe",   "unfit-file",      "mixed-family",   "wrong-driver",
+      "upgrade", "wheel-not-older", "wheel-asked-for"};
+  static_assert(std::size(kNames) == Ground::wheel_asked_for + 1);
+  return kNames[kind];
+}
+
+String ground_text(const Ground& ground) {
+  switch (ground.kind) {
+    case Ground::none: return {};
+    case Ground::same_file: return "ld.so would take the same file";
+    case Ground::user: return "your own policy or variable says so";
+    case Ground::no_file: return "ld.so finds none";
+    case Ground::probe: return "ld.so finds none, and nothing shows that this copy cannot run here";
+    case Ground::unfit_file:
+      return SENTENCE("ld.so's choice is unfit: {}", reason_text(ground.fault));
+    case Ground::mixed_family: return "ld.so would take the family from more than one install";
+    case Ground::wrong_driver:
+      return SENTENCE("ld.so's choice is the wrong driver: {}", reason_text(ground.fault));
+    case Ground::upgrade: return "it is a newer release that can run here";
+    case Ground::wheel_not_older: return "the wheel is not older than ld.so's choice";
+    case Ground::wheel_asked_for:
+      if (ground.package.empty())
+        return "no package is behind the request, so the installed wheel is meant";
+      return SENTENCE("{} asks for this wheel", ground.package);
+  }
+  return {};
 }
 
 Text standing_name(Standing standing) {

@@ -8,6 +8,10 @@ namespace gpuaudit {
 // A phrase that follows the name of a file or a request. Empty if there is no reason.
 String reason_text(const Reason& reason);
 
+Text ground_name(Ground::Kind kind);
+// A clause that says why gpuaudit may name the file. Empty if there is no ground.
+String ground_text(const Ground& ground);
+
 Text standing_name(Standing standing);
 Text route_name(Route route);
 Text evidence_name(Evidence evidence);

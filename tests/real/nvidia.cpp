@@ -90,6 +90,8 @@ TEST_F(RealNvidia, VersionsAreReadFromFilesThatHaveNoneInTheirNames) {
 TEST_F(RealNvidia, OfDrivers470And535TheKernelModulesIsLoaded) {
   Library old = install_driver(machine, kSystemLib, "libnvidia-tesla-470-cuda1");
   install_driver(machine, kSystemLib);
+  // Without its NVML, the newer one could be a forward-compatibility driver.
+  install_driver(machine, kSystemLib, "libnvidia-ml1", "libnvidia-ml");
   machine.ldconfig({});
   machine.kernel_module(old.path.substr(old.path.find(".so.") + 4));
 

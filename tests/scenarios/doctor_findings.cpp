@@ -132,7 +132,8 @@ TEST_F(Doctor, SaysWhichOfTwoWheelsOwnsTheFileAndHowToRepairIt) {
 
 TEST_F(Doctor, WarnsThatASitesNcclIsOverridden) {
   machine.wheel("nccl", "2.20.5").add("libnccl.so.2");
-  machine.package("torch").add(Lib("libtorch_cuda.so").needs("libnccl.so.2"));
+  machine.package("torch").add(
+      Lib("libtorch_cuda.so").needs("libnccl.so.2").runpath("$ORIGIN/../../nvidia/nccl/lib"));
   machine.set_env(kLlp, machine.folder("/site", "2.22.3").add("libnccl.so.2").directory());
   EXPECT_THAT(diagnose(machine),
               HasFinding("site-library-overridden", false, Words{"nccl.prefer=loader"}));

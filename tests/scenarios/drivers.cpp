@@ -171,7 +171,7 @@ TEST_F(CompatDriver, ThatTheCachePointsAtStays) {
 }
 
 TEST_F(CompatDriver, OnAnUnknownGpuIsLeftToTheLoaderUnlessAskedFor) {
-  install("535.104.05", "NVIDIA RTX A6000", "580.82.07", "535,570");
+  install("535.104.05", "NVIDIA Graphics Device", "580.82.07", "535,570");
   machine.wheel("cuda_runtime", "13.0.96", kSite, 13).add("libcudart.so.13");
   EXPECT_THAT(load_driver(), Loads(host));
   EXPECT_THAT(

@@ -158,7 +158,7 @@ struct Log : PolicyInEffect {};
 TEST_F(Log, AtInfoHasALineForEachLibraryLoadedUnderARule) {
   machine.set_env("GPUAUDIT_LOG", "INFO");
   EXPECT_EQ(machine.probe({"peek", kName, "open", "libm.so.6", "open", kName}).err,
-            "gpuaudit: " + kName + " -> " + wheel.path + " (pypi 12.4.127)\n");
+            "gpuaudit: " + kName + " -> " + wheel.path + " (pypi 12.4.127), ground: probe\n");
 }
 
 TEST_F(Log, AtDebugHasEveryCandidate) {

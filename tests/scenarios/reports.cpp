@@ -32,7 +32,8 @@ TEST_F(Reports, ExplainShowsEveryCopyAndWhatTheLoaderWouldDo) {
                      "Note: the family is bound by "
                      "/venv/lib/python3.11/site-packages/nvidia/cublas/lib/libcublas.so.12.\n"
                      "Without gpuaudit, ld.so takes /usr/local/cuda-12.1/lib64/libcublasLt.so.12, "
-                     "through LD_LIBRARY_PATH.\n"));
+                     "through LD_LIBRARY_PATH.\n"
+                     "Ground: ld.so would take the family from more than one install.\n"));
 }
 
 TEST_F(Reports, ExplainTakesAFamilyOrAShortNameAndShowsEachMajor) {

@@ -44,6 +44,13 @@ Install Machine::package(const std::string& name, const std::string& version,
   return folder(site + "/" + name + "/lib");
 }
 
+void Machine::requires_dist(const std::string& name, const Words& lines,
+                            const std::string& version) const {
+  std::string text = "Metadata-Version: 2.1\nName: " + name + "\nVersion: " + version + "\n";
+  for (const std::string& line : lines) text += "Requires-Dist: " + line + "\n";
+  write(kSite + "/" + name + "-" + version + ".dist-info/METADATA", text);
+}
+
 Install Machine::toolkit(const std::string& release) {
   std::string root = "/usr/local/cuda-" + release;
   write(root + "/version.json",

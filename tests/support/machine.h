@@ -86,6 +86,9 @@ class Machine {
                 const std::string& site = kSite, int cuda = 12);
   Install package(const std::string& name, const std::string& version = "1.0",
                   const std::string& site = kSite);
+  // Writes the METADATA of a distribution that package() has made, with these Requires-Dist lines.
+  void requires_dist(const std::string& name, const Words& lines,
+                     const std::string& version = "1.0") const;
   Install toolkit(const std::string& release);
   Install rocm(const std::string& release, const std::string& root = "/opt/rocm");
   // torch with a ROCm release copied into it.

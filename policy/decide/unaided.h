@@ -1,0 +1,12 @@
+// Whether the file that ld.so would take, left alone, makes the program fail.
+#pragma once
+
+#include "policy/decide/decision.h"
+
+namespace gpuaudit {
+
+// The ground that its failure gives for taking any fit copy. There is none if it would work, if it
+// finds no file, or if its choice cannot be predicted.
+Ground how_loader_fails(const Lookup& lookup);
+
+}  // namespace gpuaudit
