@@ -1,170 +1,88 @@
-// Seeded random machines, each run with and without gpuaudit. MACHINES sets how many in all, and
-// FIRST_MACHINE the seed to start from.
-#include <random>
-
-#include "tests/support/machine.h"
+// Seeded random machines, each run with and without gpuaudit. Whatever worked unaided must still
+// work, and each library that changed must have a ground that the truth about the files bears out.
+// MACHINES sets how many there are in all, and FIRST_MACHINE the seed to start from.
+#include "tests/differential/random_machine.h"
 
 namespace test {
 namespace {
 
-// Release N of a library has the symbols of releases 1 to N, and needs release N of its dependency.
-struct Kind {
-  std::string name, component, needs, major;
-  bool has_symbol_versions = true;
-};
+using Tally = std::map<std::string, unsigned>;
 
-const std::vector<Kind> kKinds = {
-    {"libcudart.so.12", "cuda_runtime", "", "12"},
-    {"libnvJitLink.so.12", "nvjitlink", "", "12"},
-    {"libcusparse.so.12", "cusparse", "libnvJitLink.so.12", "12"},
-    {"libcublasLt.so.12", "cublas", "", "12"},
-    {"libcublas.so.12", "cublas", "libcublasLt.so.12", "12"},
-    {"libnccl.so.2", "nccl", "", "2", false},
-    {"libcudnn_ops.so.9", "cudnn", "", "9"},
-    {"libcudnn.so.9", "cudnn", "libcudnn_ops.so.9", "9"},
-};
-const Words kSystemDirectories = {"/usr/local/cuda-12.5/lib64", "/opt/sdk/lib", kSystemLib};
-const std::string kPackage = kSite + "/ext/lib";
-
-class Dice {
- public:
-  explicit Dice(unsigned seed) : engine_(seed) {}
-  unsigned below(size_t limit) { return engine_() % limit; }
-  bool one_in(unsigned odds) { return below(odds) == 0; }
-  unsigned release() { return 1 + below(3); }
-  template <typename T>
-  T pick(const std::vector<T>& items) {
-    return items[below(items.size())];
-  }
-
- private:
-  std::mt19937 engine_;
-};
-
-std::string symbol(const std::string& library, unsigned release) {
-  const Kind& kind = *std::ranges::find(kKinds, library, &Kind::name);
-  return library.substr(0, library.find('.')) + std::to_string(release) +
-         (kind.has_symbol_versions ? "@" + library : "");
+bool is_mixed(const RandomMachine& random, const Words& loaded) {
+  return std::ranges::any_of(loaded, [&](const std::string& file) {
+    auto known = random.files.find(file);
+    return known != random.files.end() &&
+           random.loaded_from(loaded, known->second.family)->release != known->second.release;
+  });
 }
 
-Lib gpu_library(const Kind& kind, unsigned release, unsigned search) {
-  Lib lib(kind.name);
-  for (unsigned i = 1; i <= release; i++) lib.exports({symbol(kind.name, i)});
-  if (kind.needs.empty()) return lib;
-  lib.needs(kind.needs, {symbol(kind.needs, release)});
-  const std::string path = "$ORIGIN:$ORIGIN/../../nvjitlink/lib";
-  return search == 0 ? lib : search == 1 ? lib.runpath(path) : lib.rpath(path);
+// What would stop the program on the made-up GPU, or nothing.
+std::string fault_of(const RandomMachine& random, const Output& output) {
+  Words loaded = loaded_files(output);
+  if (output.status != 0) return "a library did not load";
+  if (is_mixed(random, loaded)) return "a family is mixed";
+  const FileTruth* driver = random.loaded_from(loaded, "driver");
+  for (const std::string& file : loaded) {
+    auto known = random.files.find(file);
+    if (known == random.files.end()) continue;
+    if (!known->second.runs) return file + " cannot run here";
+    if (driver != nullptr && known->second.cuda > driver->cuda)
+      return "the driver is too old for " + file;
+  }
+  return random.own_checks(loaded);
 }
 
-// From a limited pool, so that the compiler's cache serves a long run.
-Lib user_library(unsigned number, unsigned variant) {
-  Dice dice(variant * 4 + number);
-  Lib lib("libext" + std::to_string(number) + ".so");
-  for (const Kind& kind : kKinds) {
-    if (dice.one_in(4))
-      lib.needs(kind.name, dice.one_in(3) ? Words{} : Words{symbol(kind.name, dice.release())});
+// The grounds in the log, by the stem of the library that each is for.
+std::map<std::string, std::string> grounds_in(const Output& output) {
+  std::map<std::string, std::string> grounds;
+  for (const std::string& line : split(output.err, '\n')) {
+    Words words = split(line, ' ');
+    if (words.size() < 4 || words[2] != "->" || words[words.size() - 2] != "ground:") continue;
+    std::string name = fs::path(words[3]).filename();
+    if (words.back() != "same-file")
+      grounds.emplace(name.substr(0, name.find(".so")), words.back());
   }
-  if (number < 2 && dice.one_in(2)) lib.needs("libext" + std::to_string(number + 1) + ".so");
-  std::string path = dice.one_in(5) ? "/nowhere" : "$ORIGIN";
-  for (const Kind& kind : kKinds) {
-    if (dice.one_in(3)) path += ":$ORIGIN/../../nvidia/" + kind.component + "/lib";
-  }
-  if (dice.one_in(3)) path += ":" + dice.pick(kSystemDirectories);
-  return dice.one_in(2) ? lib.rpath(path) : lib.runpath(path);
+  return grounds;
 }
 
-struct RandomMachine {
-  Machine machine;
-  Words requests;
-  // The family and release of each real file.
-  std::map<std::string, std::pair<std::string, unsigned>> releases;
-  std::string description;
+// `old` is the family's copy that the program got unaided, if it got one.
+bool is_borne_out(const RandomMachine& random, const std::string& ground, const FileTruth& now,
+                  const FileTruth* old) {
+  if (ground == "probe") return old == nullptr;
+  if (old == nullptr) return false;
+  if (ground == "upgrade")
+    return now.release > old->release && now.release / 100 == old->release / 100;
+  if (ground == "wheel-not-older") return now.is_wheel && now.release >= old->release;
+  if (ground == "wheel-asked-for") return now.is_wheel && random.asks_for.contains(now.family);
+  return false;
+}
 
-  void add(Dice& dice, const Install& install, const Kind& kind, unsigned release) {
-    unsigned search = dice.below(3);
-    Library library = install.add(gpu_library(kind, release, search),
-                                  kind.major + "." + std::to_string(release) + ".0");
-    releases[library.path] = {kind.component, release};
-    description += library.path + " release " + std::to_string(release) + " search " +
-                   std::to_string(search) + "\n";
-    if (!dice.one_in(25)) return;
-    std::string bytes = read_file(machine.outside(library.path));
-    bytes[4] = 1;
-    machine.write(library.path, dice.one_in(2) ? "" : bytes);
-    description += "  damaged\n";
+// The first library that differs is the one whose ground must stand by itself. Later ones may only
+// be following it.
+void check_grounds(const RandomMachine& random, const Output& unaided, const Output& aided,
+                   Tally& tally) {
+  Words before = loaded_files(unaided);
+  std::map<std::string, std::string> grounds = grounds_in(aided);
+  for (const std::string& file : loaded_files(aided)) {
+    if (!random.files.contains(file) || std::ranges::count(before, file) > 0) continue;
+    std::string name = fs::path(file).filename(),
+                ground = grounds[name.substr(0, name.find(".so"))];
+    ASSERT_NE(ground, "") << file << " has no ground\n" << aided;
+    tally["ground " + ground]++;
+    const FileTruth& now = random.files.at(file);
+    // These two also speak for libraries of the package that this program does not go on to load.
+    bool is_foresight = ground == "unfit-file" || ground == "mixed-family";
+    bool joins_its_family = ground == "probe" && name.starts_with("libcudnn_");
+    EXPECT_TRUE(is_foresight || joins_its_family ||
+                is_borne_out(random, ground, now, random.loaded_from(before, now.family)))
+        << file << ": " << ground << "\n"
+        << aided;
+    return;
   }
-
-  void add_installs(Dice& dice) {
-    for (const std::string& directory : kSystemDirectories + Words{kPackage}) {
-      unsigned release = dice.release();
-      bool exists = !dice.one_in(3), is_partial = directory == kPackage || dice.one_in(2);
-      for (const Kind& kind : kKinds) {
-        if (exists && !(is_partial && dice.one_in(2)))
-          add(dice, machine.folder(directory), kind, release);
-      }
-    }
-    std::map<std::string, unsigned> wheels;
-    for (const Kind& kind : kKinds) {
-      unsigned release = wheels.emplace(kind.component, dice.below(4)).first->second;
-      if (release == 0 || dice.one_in(12)) continue;
-      add(dice, machine.wheel(kind.component, kind.major + "." + std::to_string(release) + ".0"),
-          kind, release);
-    }
-  }
-
-  explicit RandomMachine(unsigned seed) {
-    Dice dice(seed);
-    add_installs(dice);
-    Words openable;
-    for (unsigned number = 0; number < 3; number++) {
-      Lib lib = user_library(number, dice.below(60));
-      openable.push_back(machine.package("ext").add(lib).path);
-      description += lib.name + " " + lib.flags.at(0);
-      for (const Lib::Need& need : lib.needed)
-        description += " " + need.name + testing::PrintToString(need.symbols);
-      description += "\n";
-    }
-    std::string path;
-    for (unsigned n = dice.below(4); n > 0; n--) {
-      path +=
-          (path.empty() ? "" : ":") +
-          dice.pick(kSystemDirectories + Words{"/nowhere", kPackage, kSite + "/nvidia/cublas/lib"});
-    }
-    if (!path.empty()) machine.set_env(kLlp, path);
-    std::string cached = dice.one_in(3) ? dice.pick(kSystemDirectories) : "",
-                rpath = dice.one_in(4) ? dice.pick(kSystemDirectories) : "/nowhere";
-    if (!cached.empty()) machine.ldconfig({cached});
-    bool is_python = !dice.one_in(4);
-    machine.program(is_python ? "/usr/bin/python3.11" : "/app", Lib("program").rpath(rpath));
-    if (is_python) machine.run_as(kPython);
-    description += kLlp + "=" + path + ", cache " + cached + (is_python ? ", python" : ", app") +
-                   " with RPATH " + rpath + "\n";
-    for (unsigned n = 1 + dice.below(5); n > 0; n--) {
-      Kind kind = dice.pick(kKinds);
-      requests.push_back(
-          dice.pick(Words{dice.pick(openable), dice.pick(openable), kind.name,
-                          kSite + "/nvidia/" + kind.component + "/lib/" + kind.name}));
-    }
-  }
-
-  bool is_mixed(const Output& output) const {
-    std::map<std::string, unsigned> families;
-    return std::ranges::any_of(loaded_files(output), [&](const std::string& file) {
-      auto known = releases.find(file);
-      return known != releases.end() &&
-             families.insert(known->second).first->second != known->second.second;
-    });
-  }
-};
-
-Words steps_for(const Words& requests) {
-  Words steps;
-  for (const std::string& request : requests) steps = steps + Words{"open", request};
-  return steps;
 }
 
 // With every name passed through, the log has the prediction and then what ld.so did.
-unsigned check_predictions(const Machine& machine, const Words& steps) {
+unsigned check_predictions(const Machine& machine, const Words& steps, const Output& unaided) {
   Output output = machine.with_env("GPUAUDIT_SET", "cuda.prefer=loader;cuda.binding=none")
                       .with_env("GPUAUDIT_LOG", "debug")
                       .probe(steps);
@@ -180,52 +98,73 @@ unsigned check_predictions(const Machine& machine, const Words& steps) {
     EXPECT_EQ(tidy(predicted), tidy(words.at(3))) << output;
     count++;
   }
-  EXPECT_EQ(output.out, machine.without_gpuaudit().probe(steps).out);
+  EXPECT_EQ(output.out, unaided.out);
   return count;
 }
 
-constexpr unsigned kShards = 4;
+// Most link graphs have a request that fails. The program without those requests is tried too.
+Words without_failures(const Words& steps, const Output& output) {
+  Words kept;
+  for (size_t i = 0; i < steps.size(); i += 2) {
+    if (output.out.find("failed " + steps[i + 1] + ":") == std::string::npos)
+      kept = kept + Words{steps[i], steps[i + 1]};
+  }
+  return kept;
+}
+
+void compare(const RandomMachine& random, const Words& steps, const Output& unaided, Tally& tally) {
+  Output aided = random.machine.with_env("GPUAUDIT_LOG", "info").probe(steps);
+  EXPECT_LE(aided.status, 1) << aided;
+  bool mixed_unaided = is_mixed(random, loaded_files(unaided));
+  if (is_mixed(random, loaded_files(aided))) {
+    tally["mixed, with a warning"]++;
+    EXPECT_THAT(aided.err, HasSubstr("another release")) << aided;
+  }
+  // A mix may well load, and then must go on loading. Only cuDNN's parts are refused, as
+  // documented.
+  if (mixed_unaided && unaided.status == 0) {
+    bool refused = aided.out.find("another release of cudnn") != std::string::npos;
+    tally[refused ? "cuDNN refusals" : "mixes that loaded"]++;
+    EXPECT_TRUE(aided.status == 0 || refused) << aided;
+  }
+  if (!fault_of(random, unaided).empty()) {
+    tally[fault_of(random, aided).empty() ? "fixed" : "broken either way"]++;
+    return;
+  }
+  tally["working programs"]++;
+  EXPECT_EQ(fault_of(random, aided), "") << aided;
+  check_grounds(random, unaided, aided, tally);
+}
+
+constexpr unsigned kShards = 2;
 struct Differential : testing::TestWithParam<unsigned> {};
 
-TEST_P(Differential, WhatLoadedStillLoadsAndNoFamilyMixesInSilence) {
-  std::map<std::string, unsigned> tally;
+TEST_P(Differential, WhatWorkedStillWorksAndEveryChangeHasAGround) {
+  Tally tally;
   unsigned first = number_from("FIRST_MACHINE", 0);
-  for (unsigned seed = first + GetParam(); seed < first + number_from("MACHINES", 400);
+  for (unsigned seed = first + GetParam(); seed < first + number_from("MACHINES", 600);
        seed += kShards) {
-    RandomMachine random(seed);
-    Machine plain = random.machine.without_gpuaudit();
+    unsigned kind = seed / kShards % 5;
+    bool is_graph = kind < 2;
+    RandomMachine random = is_graph   ? random_link_graph(seed)
+                           : kind < 4 ? random_cuda_stack(seed)
+                                      : random_rocm_stack(seed);
     SCOPED_TRACE("machine " + std::to_string(seed) + "\n" + random.description +
-                 testing::PrintToString(random.requests));
-    Output unaided = plain.probe(steps_for(random.requests)),
-           aided = random.machine.probe(steps_for(random.requests));
+                 testing::PrintToString(random.steps));
+    Machine plain = random.machine.without_gpuaudit();
+    Output unaided = plain.probe(random.steps);
     tally["machines"]++;
-    tally["predictions checked"] += check_predictions(random.machine, steps_for(random.requests));
-    tally["mended"] += unaided.status != 0 && aided.status == 0 ? 1 : 0;
-    tally["mixed unaided"] += random.is_mixed(unaided) ? 1 : 0;
-    tally["mixed, with a warning"] += random.is_mixed(aided) ? 1 : 0;
-    EXPECT_LE(aided.status, 1) << aided;
-    if (random.is_mixed(aided)) {
-      EXPECT_THAT(aided.err, HasSubstr("another release")) << aided;
-    }
-
-    // The program that works unaided is the one that makes only the requests that succeed.
-    Words working = random.requests;
-    std::erase_if(working, [&](const std::string& request) {
-      return unaided.out.find("failed " + request + ":") != std::string::npos;
-    });
-    if (working.empty() ||
-        (working != random.requests && plain.probe(steps_for(working)).status != 0))
-      continue;
-    Output worked = working == random.requests ? aided : random.machine.probe(steps_for(working));
-    bool refused = worked.out.find("another release of cudnn") != std::string::npos;
-    tally[refused ? "cuDNN refusals" : "working programs"]++;
-    EXPECT_TRUE(worked.status == 0 || refused) << testing::PrintToString(working) << worked;
+    compare(random, random.steps, unaided, tally);
+    if (!is_graph) continue;
+    tally["predictions checked"] += check_predictions(random.machine, random.steps, unaided);
+    Words working = without_failures(random.steps, unaided);
+    if (!working.empty() && working != random.steps)
+      compare(random, working, plain.probe(working), tally);
   }
   std::cout << testing::PrintToString(tally) << "\n";
-  if (tally["machines"] >= 100) {
-    EXPECT_GT(std::min({tally["mended"], tally["mixed unaided"], tally["working programs"],
-                        tally["predictions checked"]}),
-              0U);
+  for (const char* seen : {"fixed", "working programs", "predictions checked", "ground upgrade",
+                           "ground probe", "ground wheel-not-older", "ground wheel-asked-for"}) {
+    EXPECT_TRUE(tally["machines"] < 300 || tally[seen] > 0) << "no machine had: " << seen;
   }
 }
 
