@@ -5,10 +5,10 @@
 namespace gpuaudit {
 namespace {
 
-void add_usage_error(Report& report, Text id, Text message, Text fix = {}) {
-  tell(message);
+void add_usage_error(Report& report, Finding finding) {
+  tell(finding.subject);
   report.has_usage_error = true;
-  report.add({id, Severity::problem, message, {}, false, fix});
+  report.add(std::move(finding));
 }
 
 bool is_active(Subject& subject) {
@@ -28,10 +28,12 @@ bool is_active(Subject& subject) {
 void check_policy(const Engine& engine, Report& report) {
   for (const Vector<String>* errors : {&engine.options.errors, &engine.policy.errors}) {
     for (const String& error : *errors)
-      add_usage_error(report, "bad-policy", error, "gpuaudit check");
+      add_usage_error(
+          report,
+          {.kind = Finding::bad_policy, .subject = error, .remedy = {Remedy::check_policy}});
   }
   for (const String& warning : engine.policy.warnings)
-    report.add({"bad-policy", Severity::warning, warning});
+    report.add({Finding::bad_policy, warning, Severity::warning});
 }
 
 void check_environment(Subject& subject, Report& report) {
@@ -56,7 +58,7 @@ int doctor_command(const ReportOptions& options, const Words& command) {
   try {
     if (!is_live || !options.python.empty()) python = find_python(options.python);
   } catch (const UsageError& error) {
-    add_usage_error(report, "no-interpreter", error.what());
+    add_usage_error(report, {Finding::no_interpreter, error.what()});
   }
   Recording recording;
   if (!command.empty()) {
@@ -77,13 +79,13 @@ int doctor_command(const ReportOptions& options, const Words& command) {
     inspect_recording(subject, recording, report);
   } else if (options.pid == 0) {
     if (python.empty() && options.python.empty())
-      report.add({"no-interpreter", Severity::note,
-                  "There is no python on PATH, so only the machine was looked at."});
+      report.add({Finding::no_python_on_path, {}, Severity::note});
     check_environment(subject, report);
   } else if (Disk::exists(concat("/proc/", decimal(options.pid)))) {
     inspect_process(subject, options.pid, report);
   } else {
-    add_usage_error(report, "no-process", concat("there is no process ", decimal(options.pid)));
+    add_usage_error(
+        report, {Finding::no_process, SENTENCE("there is no process {}", decimal(options.pid))});
   }
 
   report.sort();
@@ -91,9 +93,9 @@ int doctor_command(const ReportOptions& options, const Words& command) {
       report.findings, [&](const Finding& finding) { return report.counts(finding); });
   int status = report.has_usage_error ? kBadUsage : has_problem ? kProblemFound : kFine;
   if (options.json) {
-    print_report_json(report, status);
+    print_report_json(report, subject.process, status);
   } else {
-    print_report(report);
+    print_report(report, subject.process);
   }
   return status;
 }

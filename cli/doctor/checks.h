@@ -7,7 +7,7 @@
 #include "policy/machine/packages.h"
 #include "policy/vendors/cuda.h"
 #include "policy/vendors/release.h"
-#include "policy/words/messages.h"
+#include "policy/words/sentence.h"
 
 namespace gpuaudit {
 
@@ -47,15 +47,10 @@ void check_wheels(Subject& subject, const Vector<Package>& packages, Report& rep
 void check_runtime(Subject& subject, Report& report);
 void check_graph(Subject& subject, const Vector<Package>& packages, Progress& progress,
                  Report& report);
-inline constexpr Text kOldLibstdcxx = "The libstdc++ that Python gets is too old";
-inline constexpr Text kNewerLibstdcxx = "conda install -c conda-forge libstdcxx-ng";
-// The start of a command that installs into the subject's environment.
-String pip_command(const Subject& subject);
 
 // ---- mixing.cpp
 
-// Such as "12.4.127 at /path".
-String copy_text(Engine& engine, Text path);
+LibraryFile library_file(Engine& engine, Text path);
 // A finding for each family that has members of two releases among these files.
 Vector<Finding> mixed_families(Engine& engine, const Vector<String>& paths);
 

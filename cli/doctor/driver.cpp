@@ -8,12 +8,12 @@
 namespace gpuaudit {
 namespace {
 
-constexpr Text kFindDrivers = "find / -xdev -name 'libcuda.so*' -ls 2>/dev/null";
 constexpr Text kNvmlName = "libnvidia-ml.so.1";
 
-Text kind_of_wrong_driver(Engine& engine, Text name, const MappedFile& file) {
-  if (!file.elf().is_shared_object()) return "damaged-driver";
-  return is_stub(engine, engine.rule_for(name, {}), file) ? "stub-driver" : "mismatched-driver";
+Finding::Kind kind_of_wrong_driver(Engine& engine, Text name, const MappedFile& file) {
+  if (!file.elf().is_shared_object()) return Finding::damaged_driver;
+  return is_stub(engine, engine.rule_for(name, {}), file) ? Finding::stub_driver
+                                                          : Finding::mismatched_driver;
 }
 
 // Login nodes and image builds have no use for a driver.
@@ -43,31 +43,22 @@ struct DriverCheck {
     if (!decision.unaided_is_certain || (chosen != nullptr && unaided_id == chosen->id))
       return false;
     auto unaided = std::ranges::find(decision.candidates, unaided_id, &Candidate::id);
-    String right = chosen != nullptr
-                       ? concat("The right one is ", chosen->path, ".")
-                       : String("No copy that fits is in any directory that gpuaudit knows.");
-    String fix = chosen != nullptr ? Text() : kFindDrivers;
+    Finding finding{Finding::driver_not_found, decision.name, severity, chosen != nullptr};
+    if (chosen != nullptr) finding.other = {chosen->path};
     if (unaided == decision.candidates.end()) {
       if (chosen == nullptr && decision.name != kDriverName) return false;
-      for (const Candidate& other : decision.candidates) {
-        if (chosen == nullptr)
-          right += concat(" ", other.path, ": ", reason_text(other.reason), ".");
-      }
-      report.add({"driver-not-found", severity, concat("ld.so does not find ", decision.name),
-                  right, chosen != nullptr, fix});
+      finding.decision = decision;
+      report.add(finding);
       return true;
     }
     if (chosen != nullptr && chosen->source == Source::compat &&
         unaided->standing != Standing::unfit)
       return false;
-    Text id = kind_of_wrong_driver(engine, decision.name, subject.disk.map(unaided->path));
-    report.add(
-        {id, severity, concat("ld.so takes the wrong ", decision.name),
-         concat("Through ", route_name(decision.unaided_through), " it finds ", unaided->path, ": ",
-                unaided->standing == Standing::unfit ? reason_text(unaided->reason)
-                                                     : String("not the driver for this machine"),
-                ". ", right),
-         chosen != nullptr, fix});
+    finding.kind = kind_of_wrong_driver(engine, decision.name, subject.disk.map(unaided->path));
+    finding.file = {unaided->path};
+    finding.through = decision.unaided_through;
+    if (unaided->standing == Standing::unfit) finding.reason = unaided->reason;
+    report.add(finding);
     return true;
   }
 
@@ -77,9 +68,8 @@ struct DriverCheck {
     for (const Package& package : packages) {
       for (const String& path : package.gpu_libraries) {
         Text name = own_name(subject.disk.map(path).object);
-        uint32_t major = name.starts_with("libcudart.")
-                             ? cuda_major_of_name(engine.rule_for(name, {}), name)
-                             : 0;
+        Rule rule = engine.rule_for(name, {});
+        uint32_t major = is_numbered_as_cuda(rule) ? cuda_major_of_name(rule, name) : 0;
         if (major > needed) user = path;
         needed = std::max(needed, major);
       }
@@ -91,15 +81,14 @@ struct DriverCheck {
     bool mended =
         chosen != nullptr && cuda_known_to(engine, chosen->release.version).major() >= needed;
     if (mended && Disk::identify(decision.unaided) == chosen->id) return;
-    String cause = concat("Driver ", kernel_driver(engine), " knows CUDA up to ", known.text(),
-                          ", and ", user, " is for ", decimal(needed), ". ");
-    cause += mended ? concat("The forward-compatibility driver ", chosen->path, " can run it.")
-                    : concat("Have the driver upgraded, or install the packages' builds for CUDA ",
-                             decimal(known.major()), "; the command lists what is there now.");
-    report.add(
-        {"driver-too-old", severity, concat("The driver is too old for CUDA ", decimal(needed)),
-         cause, mended,
-         mended ? String() : concat(pip_command(subject), " list | grep -iE 'nvidia|cuda|torch'")});
+    report.add({.kind = Finding::driver_too_old,
+                .severity = severity,
+                .mended = mended,
+                .name = kernel_driver(engine),
+                .file = {user},
+                .other = {mended ? chosen->path : String()},
+                .found = known,
+                .wanted = Version::of_major(needed)});
   }
 };
 
@@ -117,10 +106,12 @@ void check_loaded_drivers(Subject& subject, Text who, const Vector<String>& path
     Reason reason = check_stub(by_path, {&file});
     if (!reason) reason = check_driver(by_path.for_version({}), {&file});
     if (!reason) continue;
-    report.add({kind_of_wrong_driver(engine, name, file), driver_severity(engine),
-                concat("The wrong ", name, " was loaded"),
-                concat(path, ": ", reason_text(reason), ". Seen in ", who, "."), false,
-                concat("gpuaudit explain ", name)});
+    report.add({.kind = kind_of_wrong_driver(engine, name, file),
+                .subject = name,
+                .severity = driver_severity(engine),
+                .file = {path},
+                .reason = reason,
+                .seen_in = who});
   }
 }
 
@@ -135,16 +126,13 @@ void check_drivers(Subject& subject, const Vector<Package>& packages, Report& re
   if (chosen != nullptr && !ldconfig_leads_to(subject.disk, chosen->path) &&
       !ldconfig_leads_to(subject.disk, decision.unaided)) {
     bool has_triton = std::ranges::find(packages, "triton", &Package::name) != packages.end();
-    report.add({"driver-not-in-ldconfig", has_triton ? check.severity : Severity::warning,
-                "ldconfig does not lead to the driver",
-                concat("Triton (\"libcuda.so cannot found!\"), find_library and -lcuda need "
-                       "`ldconfig -p` to list ",
-                       chosen->path, ", with a libcuda.so beside it."),
-                true});
+    report.add({.kind = Finding::driver_not_in_ldconfig,
+                .severity = has_triton ? check.severity : Severity::warning,
+                .mended = true,
+                .file = {chosen->path}});
   }
   if (!has_nvidia_gpu(subject.engine) && !Disk::exists("/dev/kfd") && !Disk::exists("/dev/dxg")) {
-    report.add({"no-gpu", Severity::note,
-                "This machine has no GPU, which is normal for a login node or an image build."});
+    report.add({Finding::no_gpu, {}, Severity::note});
   }
 }
 

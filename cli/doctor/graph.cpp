@@ -27,38 +27,37 @@ void compare_answers(Engine& engine, const Trial& unaided, const Trial& aided, R
     const MappedFile &right = engine.disk.map(ours.path), &wrong = engine.disk.map(theirs.path);
     if (right.id == wrong.id || rule.flag(Key::part_of_driver)) continue;
     const Release &wanted = release_of(engine, rule, right), &got = release_of(engine, rule, wrong);
-    String copies =
-        concat("ld.so takes ", copy_text(engine, theirs.path),
-               theirs.through == Route::none ? "" : ", through ", route_name(theirs.through),
-               ". gpuaudit takes ", copy_text(engine, ours.path), ".");
+    Finding finding{.kind = Finding::shadowed_family,
+                    .subject = rule.family,
+                    .mended = true,
+                    .file = {theirs.path, got},
+                    .other = {ours.path, wanted},
+                    .through = theirs.through};
     if (rule.word(Key::binding) == "apart") {
-      report.add({"shadowed-family", Severity::problem,
-                  concat("The bundled ", name, " cannot reach the GPU on this platform"), copies,
-                  true});
+      finding.kind = Finding::bundle_cannot_reach_gpu;
+      finding.subject = name;
     } else if (!package_root(engine, parent(theirs.path)).empty() &&
                package_root(engine, parent(ours.path)).empty()) {
-      report.add({"system-preferred", Severity::note,
-                  concat("gpuaudit takes ", rule.family, " from the system"), copies, true});
-    } else if (!is_same_release(wanted, got)) {
+      finding.kind = Finding::system_preferred;
+      finding.severity = Severity::note;
+    } else if (is_same_release(wanted, got)) {
+      continue;
+    } else if (is_newer(got, wanted)) {
       // A newer copy usually works, though it is not what the package was tested with.
-      report.add({"shadowed-family", is_newer(got, wanted) ? Severity::warning : Severity::problem,
-                  concat(rule.family, " is shadowed by another copy"), copies, true});
+      finding.severity = Severity::warning;
     }
+    report.add(finding);
   }
 }
 
 void compare_findings(Engine& engine, const Trial& unaided, const Trial& aided, Report& report) {
   for (const Finding& finding : aided.findings) report.add(finding);
   for (Finding finding : unaided.findings) {
-    if (std::ranges::find(aided.findings, finding.title, &Finding::title) != aided.findings.end())
-      continue;
-    auto answer = aided.answers.find(before(finding.title, " "));
-    if (finding.id == "missing-library" && answer != aided.answers.end()) {
-      finding.cause += concat(" It is installed where ld.so does not look: ",
-                              copy_text(engine, answer->second.path), ".");
-    }
+    if (has_finding(aided.findings, finding)) continue;
+    auto answer = aided.answers.find(finding.subject);
+    if (finding.kind == Finding::missing_library && answer != aided.answers.end())
+      finding.other = library_file(engine, answer->second.path);
     finding.mended = true;
-    finding.fix = {};
     report.add(finding);
   }
 }

@@ -103,7 +103,7 @@ void list_packages(Subject& subject, const Vector<Package>& packages, Report& re
       add_once(contents, concat(family, version.empty() ? "" : " ", version));
     }
     if (!contents.empty())
-      report.inventory.push_back({"bundle", package.name, concat("with ", join(contents, ", ")),
+      report.inventory.push_back({"bundle", package.name, SENTENCE("with {}", join(contents, ", ")),
                                   under(package.root, package.name)});
   }
 }

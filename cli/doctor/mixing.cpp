@@ -23,34 +23,24 @@ bool clash(Engine& engine, const Member& a, const Member& b) {
 }
 
 Finding describe(Engine& engine, const Member& a, const Member& b) {
-  Text first = a.file->object.path, second = b.file->object.path;
-  String cause = concat("One process gets ", copy_text(engine, first), " and ",
-                        copy_text(engine, second), ".");
-  const Version &one = release_of(engine, a.rule, *a.file).version,
-                &other = release_of(engine, b.rule, *b.file).version;
-  const Environment& environment = engine.process.environment;
+  Finding finding{.kind = Finding::split_family,
+                  .subject = a.rule.family,
+                  .file = library_file(engine, a.file->object.path),
+                  .other = library_file(engine, b.file->object.path)};
+  const Version &one = finding.file.release.version, &other = finding.other.release.version;
   if (a.rule.flag(Key::one_major) && one.known() && other.known() && one.major() != other.major()) {
-    return {
-        "two-rocm-majors",
-        Severity::problem,
-        concat("Two majors of ", a.rule.word(Key::title, a.rule.family), " are loaded together"),
-        concat(cause, " Install builds for one release, or try everything on the newer one."),
-        false,
-        set_command(environment, {a.rule.family, Key::cross_major, "yes"})};
+    finding.kind = Finding::two_majors;
+    finding.name = a.rule.word(Key::title, a.rule.family);
+    finding.remedy = {Remedy::setting, {a.rule.family, Key::cross_major, "yes"}};
   }
-  return {"split-family",
-          Severity::problem,
-          concat(a.rule.family, " is split over two installs"),
-          cause,
-          false,
-          concat("gpuaudit explain ", shell_quoted(b.name))};
+  return finding;
 }
 
 }  // namespace
 
-String copy_text(Engine& engine, Text path) {
+LibraryFile library_file(Engine& engine, Text path) {
   const MappedFile& file = engine.disk.map(path);
-  return copy_text(release_of(engine, engine.rule_for(own_name(file.object), {}), file), path);
+  return {path, release_of(engine, engine.rule_for(own_name(file.object), {}), file)};
 }
 
 Vector<Finding> mixed_families(Engine& engine, const Vector<String>& paths) {

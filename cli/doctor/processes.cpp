@@ -32,7 +32,7 @@ void add_process(Engine& engine, Text program, Text id, const Vector<String>& pa
 void check_loaded(Subject& subject, Text who, const Vector<String>& paths, Report& report) {
   check_loaded_drivers(subject, who, paths, report);
   for (Finding& finding : mixed_families(subject.engine, paths)) {
-    finding.cause += concat(" Seen in ", who, ".");
+    finding.seen_in = who;
     report.add(finding);
   }
 }
@@ -65,8 +65,10 @@ void inspect_process(Subject& subject, int pid, Report& report) {
     if (!maps) {
       if (errno == ENOENT) continue;
       report.has_usage_error |= id == decimal(pid);
-      report.add({"unreadable", Severity::warning,
-                  concat(folder, "/maps was not looked at: ", error_text(errno))});
+      report.add({.kind = Finding::unreadable,
+                  .subject = under(folder, "maps"),
+                  .severity = Severity::warning,
+                  .reason = {.kind = Reason::unreadable, .error = errno}});
       continue;
     }
     // In a container, a path means a file under its own root.
@@ -79,13 +81,14 @@ void inspect_process(Subject& subject, int pid, Report& report) {
       if (!is_library_name(name) || family_of(subject.engine.policy, name).empty()) continue;
       add_once(paths, path);
       if (name != base_name(path)) {
-        report.add({"replaced-file", Severity::warning,
-                    concat(name, " has been replaced or removed since process ", id, " loaded it"),
-                    "Restart the process."});
+        report.add({.kind = Finding::replaced_file,
+                    .subject = name,
+                    .severity = Severity::warning,
+                    .seen_in = SENTENCE("process {}", id)});
       }
     }
     add_process(subject.engine, disk.link_target(under(folder, "exe")), id, paths, report);
-    check_loaded(subject, concat("process ", id), paths, report);
+    check_loaded(subject, SENTENCE("process {}", id), paths, report);
   }
 }
 
@@ -108,7 +111,7 @@ void inspect_recording(Subject& subject, const Recording& recording, Report& rep
                         return has(next->alongside, path);
                       });
     if (!only_grows)
-      check_loaded(subject, concat(base_name(load.program), " (", load.process, ")"), paths,
+      check_loaded(subject, SENTENCE("{} ({})", base_name(load.program), load.process), paths,
                    report);
     if (next != nullptr && next->process == load.process && next->program == load.program) continue;
     if (std::ranges::any_of(all, [&](const String& path) {
@@ -118,16 +121,11 @@ void inspect_recording(Subject& subject, const Recording& recording, Report& rep
     }
     all.clear();
   }
-  if (report.processes.empty())
-    report.add({"nothing-loaded", Severity::note, "The command loaded no GPU library."});
+  if (report.processes.empty()) report.add({Finding::nothing_loaded, {}, Severity::note});
   if (recording.status == 0) return;
-  String how = recording.signal != 0
-                   ? concat("was killed by a signal: ", strsignal(recording.signal))
-                   : concat("exited with status ", decimal(recording.status));
-  report.add({"command-failed", Severity::problem, concat("The command ", how),
-              "If a library was missing or a symbol undefined, doctor can find that without "
-              "running anything.",
-              false, "gpuaudit doctor"});
+  report.add({.kind = Finding::command_failed,
+              .count = static_cast<size_t>(recording.status),
+              .signal = recording.signal});
 }
 
 }  // namespace gpuaudit

@@ -1,13 +1,16 @@
 #include "cli/doctor/report.h"
 
+#include "cli/doctor/words.h"
 #include "cli/json.h"
+#include "policy/words/sentence.h"
 
 namespace gpuaudit {
 namespace {
 
 void print_inventory(Page& page, const Report& report) {
   Vector<Row> rows{
-      {{"gpuaudit"}, {concat(GPUAUDIT_VERSION, report.active ? ", active" : ", not active")}}};
+      {{"gpuaudit"},
+       {SENTENCE("{}, {}", GPUAUDIT_VERSION, report.active ? "active" : "not active")}}};
   Text previous;
   for (const Item& item : report.inventory) {
     String text = item.name;
@@ -35,8 +38,8 @@ void print_inventory(Page& page, const Report& report) {
 void print_processes(Page& page, const ProcessGroup& group) {
   Vector<String> ids(group.ids.begin(), group.ids.begin() + std::min<long>(group.ids.size(), 4));
   if (ids.size() < group.ids.size())
-    ids.push_back(concat("and ", decimal(group.ids.size() - ids.size()), " more"));
-  page.heading(concat("Loaded by ", group.program, " (", join(ids, ", "), ")"));
+    ids.push_back(SENTENCE("and {} more", decimal(group.ids.size() - ids.size())));
+  page.heading(SENTENCE("Loaded by {} ({})", group.program, join(ids, ", ")));
   Vector<Row> rows;
   for (const LoadedLibrary& library : group.libraries) {
     rows.push_back(
@@ -46,27 +49,25 @@ void print_processes(Page& page, const ProcessGroup& group) {
   if (rows.empty()) page.paragraph("No GPU library.", {"  "});
 }
 
-void print_finding(Page& page, const Report& report, const Finding& finding) {
+void print_finding(Page& page, const Report& report, const Finding& finding, const Wording& words) {
   constexpr Text kIndent = "           ";
   bool is_mended = finding.mended && report.active;
   Style style = is_mended ? Style::good
                           : std::array{Style::bad, Style::warning, Style::plain}.at(
                                 static_cast<size_t>(finding.severity));
   String label = concat("  ", is_mended ? "mended" : severity_name(finding.severity), kIndent);
-  page.paragraph(finding.title, {label.view().substr(0, kIndent.size()), style},
+  page.paragraph(words.title, {label.view().substr(0, kIndent.size()), style},
                  finding.severity == Severity::note ? Style::plain : Style::heading);
-  if (!finding.cause.empty()) page.paragraph(finding.cause, {kIndent});
-  if (is_mended || finding.fix.empty()) return;
+  if (!words.cause.empty()) page.paragraph(words.cause, {kIndent});
+  if (is_mended || words.fix.empty()) return;
   if (!finding.mended) page.paragraph("gpuaudit does not mend this. Run:", {kIndent});
-  page.command(finding.fix, concat(kIndent, finding.mended ? "gpuaudit mends this: " : "  "));
+  page.command(words.fix, concat(kIndent, finding.mended ? "gpuaudit mends this: " : "  "));
 }
 
 }  // namespace
 
 void Report::add(Finding finding) {
-  if (finding.mended && finding.fix.empty()) finding.fix = kSwitchOn;
-  if (std::ranges::find(findings, finding.title, &Finding::title) == findings.end())
-    findings.push_back(std::move(finding));
+  if (!has_finding(findings, finding)) findings.push_back(std::move(finding));
 }
 
 void Report::sort() {
@@ -77,11 +78,7 @@ void Report::sort() {
                    [&](const Finding& a, const Finding& b) { return rank(a) < rank(b); });
 }
 
-Text severity_name(Severity severity) {
-  return std::array{"problem", "warning", "note"}.at(static_cast<size_t>(severity));
-}
-
-void print_report(const Report& report) {
+void print_report(const Report& report, const Process& process) {
   Page page;
   print_inventory(page, report);
   for (const ProcessGroup& group : report.processes) print_processes(page, group);
@@ -89,21 +86,20 @@ void print_report(const Report& report) {
   size_t problems = 0, mendable = 0;
   for (const Finding& finding : report.findings) {
     if (&finding != report.findings.data()) print("\n");
-    print_finding(page, report, finding);
+    print_finding(page, report, finding, words_for(finding, process));
     problems += report.counts(finding) ? 1 : 0;
     mendable += report.counts(finding) && finding.mended ? 1 : 0;
   }
-  String summary = problems == 0
-                       ? String("No problem found")
-                       : concat(decimal(problems), problems == 1 ? " problem" : " problems");
-  if (mendable > 0)
-    summary += concat(mendable == problems
-                          ? ", which gpuaudit mends"
-                          : concat(", of which gpuaudit mends ", decimal(mendable)).view());
-  page.heading(summary += ".");
+  String mends = mendable == 0 ? String()
+                 : mendable == problems
+                     ? String(", which gpuaudit mends")
+                     : SENTENCE(", of which gpuaudit mends {}", decimal(mendable));
+  page.heading(problems == 0 ? String("No problem found.")
+                             : SENTENCE("{} problem{}{}.", decimal(problems),
+                                        problems == 1 ? "" : "s", mends));
 }
 
-void print_report_json(const Report& report, int status) {
+void print_report_json(const Report& report, const Process& process, int status) {
   Json inventory = Json::array(), processes = Json::array(), findings = Json::array();
   for (const Item& item : report.inventory) {
     inventory.push_back({{"kind", item.kind},
@@ -123,12 +119,13 @@ void print_report_json(const Report& report, int status) {
                          {"libraries", libraries}});
   }
   for (const Finding& finding : report.findings) {
-    findings.push_back({{"id", finding.id},
+    Wording words = words_for(finding, process);
+    findings.push_back({{"id", id_of(finding)},
                         {"severity", severity_name(finding.severity)},
-                        {"title", json_text(finding.title)},
-                        {"cause", json_text(finding.cause)},
+                        {"title", json_text(words.title)},
+                        {"cause", json_text(words.cause)},
                         {"mended", finding.mended},
-                        {"fix", json_text(finding.fix)}});
+                        {"fix", json_text(words.fix)}});
   }
   print_json({{"version", kJsonVersion},
               {"gpuaudit", GPUAUDIT_VERSION},

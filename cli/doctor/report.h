@@ -1,21 +1,11 @@
 // What doctor has found, before it is printed as text or as JSON.
 #pragma once
 
+#include "cli/doctor/finding.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
 
 namespace gpuaudit {
-
-// Only a problem changes the exit status.
-enum class Severity : uint8_t { problem, warning, note };
-
-struct Finding {
-  Text id;  // docs/cli.md lists them
-  Severity severity = Severity::problem;
-  String title, cause;
-  bool mended = false;
-  String fix;  // a command to paste
-};
 
 // One installed thing.
 struct Item {
@@ -43,7 +33,7 @@ struct Report {
   Vector<ProcessGroup> processes;
   Vector<Finding> findings;
 
-  // Unless one with the same title is there.
+  // Unless the same one is there.
   void add(Finding finding);
   // Worst first. What gpuaudit mends is no problem while it is active.
   bool counts(const Finding& finding) const {
@@ -52,11 +42,7 @@ struct Report {
   void sort();
 };
 
-// The fix for whatever gpuaudit mends.
-inline constexpr Text kSwitchOn = "eval \"$(gpuaudit env)\"";
-
-Text severity_name(Severity severity);
-void print_report(const Report& report);
-void print_report_json(const Report& report, int status);
+void print_report(const Report& report, const Process& process);
+void print_report_json(const Report& report, const Process& process, int status);
 
 }  // namespace gpuaudit

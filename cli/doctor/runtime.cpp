@@ -9,6 +9,16 @@ namespace {
 
 constexpr Text kLibstdcxx = "libstdc++.so.6";
 
+// The `runtime` of each family that has one, such as ROCm's libamdhip64.so.
+Vector<Text> stack_runtimes(const Engine& engine) {
+  Vector<Text> names;
+  for (Text family : family_names(engine.policy)) {
+    if (Text name = family_rule(engine.policy, family).word(Key::runtime); !name.empty())
+      add_once(names, name);
+  }
+  return names;
+}
+
 // An environment's own old copy gets loaded first, and the system's ROCm then needs a newer one.
 void check_libstdcxx(Subject& subject, Report& report) {
   Engine& engine = subject.engine;
@@ -18,20 +28,29 @@ void check_libstdcxx(Subject& subject, Report& report) {
       decide_at(engine, {kLibstdcxx, opener, simulation.loaded}, Depth::with_family);
   const Elf& old = subject.disk.map(decision.unaided).elf();
   if (!old.is_shared_object()) return;
-  for (Text name : {"libamdhip64.so", "libhsa-runtime64.so"}) {
+  for (Text name : stack_runtimes(engine)) {
     Lookup lookup(engine, {name, opener, simulation.loaded}, Depth::file_only);
     any_copy(lookup, {Source::system, {}}, [&](const Copy& copy) {
-      Text missing = missing_version(copy.elf(), kLibstdcxx, old);
-      if (missing.empty()) return false;
-      bool mended =
-          decision.chosen() != nullptr &&
-          missing_version(copy.elf(), kLibstdcxx, subject.disk.map(decision.chosen()->path).elf())
-              .empty();
-      report.add({"old-libstdcxx", Severity::problem, kOldLibstdcxx,
-                  concat(copy.path(), " needs ", missing, ", which ",
-                         copy_text(engine, decision.unaided), " lacks."),
-                  mended, mended ? Text() : kNewerLibstdcxx});
-      return true;
+      // The runtime, or anything that it loads, may be the one that needs more.
+      Simulation stack = simulation;
+      size_t first = stack.add(copy.file->object, {});
+      return stack.any_edge(first, [&](const Edge& edge) {
+        const Object& importer = stack.loaded[edge.importer];
+        Text missing =
+            edge.name == kLibstdcxx ? missing_version(importer.elf, kLibstdcxx, old) : "";
+        if (missing.empty()) return false;
+        bool mended = decision.chosen() != nullptr &&
+                      missing_version(importer.elf, kLibstdcxx,
+                                      subject.disk.map(decision.chosen()->path).elf())
+                          .empty();
+        report.add({.kind = Finding::old_libstdcxx,
+                    .mended = mended,
+                    .name = missing,
+                    .file = {importer.path},
+                    .other = library_file(engine, decision.unaided),
+                    .remedy = {Remedy::newer_libstdcxx}});
+        return true;
+      });
     });
   }
 }
@@ -43,16 +62,13 @@ void check_loader(Subject& subject, Report& report) {
   if (loader.elf().problem() != ElfProblem::none || loader.elf().definition("_dl_audit_preinit"))
     return;
   bool has_other_auditor = lists_another_auditor(subject.process.environment.get("LD_AUDIT"));
-  report.add(
-      {"old-loader", has_other_auditor ? Severity::warning : Severity::note,
-       "This glibc slows programs down under any audit module",
-       concat(loader.object.path,
-              " is from before 2.35, and then sends each call between libraries through its "
-              "profiler. gpuaudit cures that where it is the only module in LD_AUDIT.",
-              has_other_auditor ? " Here it is not; LD_BIND_NOW cures the programs whose symbols "
-                                  "all resolve."
-                                : ""),
-       false, has_other_auditor ? "export LD_BIND_NOW=1" : ""});
+  Finding finding{
+      .kind = Finding::old_loader, .severity = Severity::note, .file = {loader.object.path}};
+  if (has_other_auditor) {
+    finding.severity = Severity::warning;
+    finding.remedy = {.kind = Remedy::variable, .name = "LD_BIND_NOW", .value = "1"};
+  }
+  report.add(finding);
 }
 
 }  // namespace

@@ -23,13 +23,12 @@ struct Scanner {
   // Its own, so that files that turn out not to matter do not stay mapped.
   Disk disk;
 
-  void report_unreadable(Text path, Text cause) {
-    report.add({"unreadable",
-                Severity::warning,
-                concat(path, " was not looked at: ", cause),
-                {},
-                false,
-                concat("ls -ld ", shell_quoted(path))});
+  void report_unreadable(Text path, int error) {
+    report.add(
+        {.kind = Finding::unreadable,
+         .subject = path,
+         .severity = Severity::warning,
+         .reason = {.kind = error != 0 ? Reason::unreadable : Reason::none, .error = error}});
   }
 
   bool is_for_this_python(Text name) const {
@@ -42,17 +41,14 @@ struct Scanner {
     Engine& engine = subject.engine;
     const MappedFile& file = disk.map(path);
     bool is_gpu = is_gpu_library(engine, base_name(path));
-    if (file.error == EACCES) return report_unreadable(path, error_text(file.error));
+    if (file.error == EACCES) return report_unreadable(path, file.error);
     if (Reason problem = file_problem(file)) {
       // Packages ship linker scripts and other machines' libraries on purpose.
       if (!is_gpu && file.elf().problem() != ElfProblem::truncated) return;
-      return report.add({"damaged-file", is_gpu ? Severity::problem : Severity::warning,
-                         concat(path, " is damaged: ", reason_text(problem)),
-                         "Reinstall the package that it belongs to. A full disk or an interrupted "
-                         "install leaves such files.",
-                         false,
-                         concat("grep -l ", shell_quoted(base_name(path)), " ",
-                                shell_quoted(package.root), "/*.dist-info/RECORD")});
+      return report.add({.kind = Finding::damaged_file,
+                         .subject = path,
+                         .severity = is_gpu ? Severity::problem : Severity::warning,
+                         .reason = problem});
     }
     package.libraries.push_back(path);
     if (is_gpu) {
@@ -83,7 +79,7 @@ struct Scanner {
          child.increment(error)) {
       add(package, *child, depth + 1);
     }
-    if (error) report_unreadable(path, error_text(error.value()));
+    if (error) report_unreadable(path, error.value());
   }
 };
 
@@ -98,7 +94,7 @@ Vector<Package> scan_packages(Subject& subject, Progress& progress, Report& repo
   Vector<Package> packages;
   for (const String& root : subject.engine.roots()) {
     const Directory& listing = subject.disk.list(root);
-    if (!listing.complete) scanner.report_unreadable(root, "it cannot be listed");
+    if (!listing.complete) scanner.report_unreadable(root, 0);
     bool is_site = !site_packages_of(concat(root, "/")).empty();
     for (const Directory::Entry& entry : listing.entries) {
       String path = under(root, entry.name);

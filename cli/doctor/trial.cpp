@@ -22,8 +22,7 @@ Trial::Trial(Subject& subject, const Vector<Package>& packages, SymbolTables& sy
       first_(simulation_.loaded.size()) {}
 
 void Trial::add(Finding finding) {
-  if (std::ranges::find(findings, finding.title, &Finding::title) == findings.end())
-    findings.push_back(std::move(finding));
+  if (!has_finding(findings, finding)) findings.push_back(std::move(finding));
 }
 
 void Trial::note_missing(const Edge& edge) {
@@ -36,23 +35,19 @@ void Trial::note_missing(const Edge& edge) {
   bool matters =
       !rule.family.empty() || (entry_is_module_ && is_gpu_library(engine, own_name(importer)));
   if (!edge.unaided.certain || rule.flag(Key::part_of_driver) || !matters) return;
-  String cause = concat(importer.path, " needs it. ");
-  if (edge.decision != nullptr && edge.decision->outcome == Outcome::refuse) {
-    cause += warning_text(*edge.decision, engine.process.environment);
-  } else if (edge.unaided.file != nullptr) {
-    cause += concat("ld.so stops at ", edge.unaided.file->object.path, ", which cannot be loaded.");
-  } else if (edge.decision != nullptr) {
-    cause += instead_text(missing_warning(lookup));
-  }
   // A part that is named for an add-on, as CuPy's cudnn module is, is only for those who have it.
   bool is_optional = matches_any(rule.list(Key::optional_for), folded(base_name(entry_)));
-  String install = install_command(requirement_for(lookup));
-  add({"missing-library", is_optional ? Severity::note : Severity::problem,
-       concat(edge.name, " is not found",
-              is_optional ? ", so an optional part is unavailable" : ""),
-       trim(cause), false,
-       install.empty() ? concat("ldd ", shell_quoted(importer.path))
-                       : concat(pip_command(subject_), after(install, "pip"))});
+  Finding finding{.kind = Finding::missing_library,
+                  .subject = edge.name,
+                  .severity = is_optional ? Severity::note : Severity::problem,
+                  .file = {importer.path}};
+  if (edge.decision != nullptr) finding.decision = *edge.decision;
+  if (edge.unaided.file != nullptr) finding.decision.unaided = edge.unaided.file->object.path;
+  if (edge.decision != nullptr && edge.decision->outcome != Outcome::refuse)
+    finding.decision.warning = missing_warning(lookup);
+  if (String wheel = requirement_for(lookup); !wheel.empty())
+    finding.remedy = {.kind = Remedy::packages, .install = {wheel}};
+  add(finding);
 }
 
 void Trial::note(const Edge& edge) {
@@ -67,12 +62,12 @@ void Trial::note(const Edge& edge) {
     answers[base_name(edge.name)] = {provider.path, edge.unaided.through};
   }
   if (edge.decision != nullptr && edge.decision->warning.kind == Warning::overridden) {
-    add({"site-library-overridden", Severity::warning,
-         concat("gpuaudit overrides this site's ", edge.name),
-         concat(edge.decision->unaided,
-                " is on LD_LIBRARY_PATH and may be tuned for the network here; gpuaudit takes ",
-                provider.path, ". The command keeps the site's."),
-         false, set_command(subject_.process.environment, edge.decision->warning.remedy)});
+    add({.kind = Finding::site_overridden,
+         .subject = edge.name,
+         .severity = Severity::warning,
+         .file = {edge.decision->unaided},
+         .other = {provider.path},
+         .remedy = {Remedy::setting, edge.decision->warning.remedy}});
   }
   Text missing = missing_version(importer.elf, edge.name, provider.elf);
   if (missing.empty()) return;
@@ -80,12 +75,17 @@ void Trial::note(const Edge& edge) {
   if (!entry_is_module_ && !is_glibc_library(edge.name) &&
       !may_have_rule(subject_.engine.policy, edge.name))
     return;
-  String cause = concat(importer.path, " needs ", missing, ", which ",
-                        copy_text(subject_.engine, provider.path), " lacks.");
-  if (edge.name.starts_with("libstdc++"))
-    return add({"old-libstdcxx", Severity::problem, kOldLibstdcxx, cause, false, kNewerLibstdcxx});
-  add({"missing-version", Severity::problem, concat(edge.name, " lacks version ", missing), cause,
-       false, concat("gpuaudit explain ", shell_quoted(edge.name))});
+  Finding finding{.kind = Finding::missing_version,
+                  .subject = edge.name,
+                  .name = missing,
+                  .file = {importer.path},
+                  .other = library_file(subject_.engine, provider.path)};
+  if (edge.name.starts_with("libstdc++")) {
+    finding.kind = Finding::old_libstdcxx;
+    finding.subject = {};
+    finding.remedy = {Remedy::newer_libstdcxx};
+  }
+  add(finding);
 }
 
 void Trial::open(Text name, size_t opener) {
@@ -187,21 +187,12 @@ void Trial::note_unresolved(const Object& object, const Vector<String>& scope) {
   });
   if (missing.empty()) return;
   const Object* provider = find_loaded(simulation_.loaded, missing[0].library);
-  String cause = concat(object.path, " imports it",
-                        missing.size() > 1 ? concat(", and ", decimal(missing.size() - 1),
-                                                    " more that are undefined. ")
-                                           : String(". "));
   bool is_named = !missing[0].library.empty() && provider != nullptr;
-  cause += is_named ? concat("It gets ", copy_text(subject_.engine, provider->path),
-                             ", which is too old for it.")
-                    : String(
-                          "None of its libraries defines it, so it was built against another "
-                          "release of one of them.");
-  add({"undefined-symbol", Severity::problem,
-       concat("Undefined symbol: ", demangled(missing[0].name)), cause, false,
-       is_named ? concat("gpuaudit explain ", shell_quoted(missing[0].library), " \\\n--needed-by ",
-                         shell_quoted(object.path))
-                : concat("ldd -r ", shell_quoted(object.path))});
+  add({.kind = Finding::undefined_symbol,
+       .subject = missing[0].name,
+       .file = {object.path},
+       .other = is_named ? library_file(subject_.engine, provider->path) : LibraryFile(),
+       .count = missing.size()});
 }
 
 // NCCL and rocBLAS have no symbol versions, but their symbols start with their names.

@@ -33,19 +33,17 @@ void check_overwritten(Subject& subject, const Package& package, Text path, uint
   Distribution keep = on_disk.value_or(claims.back());
   Vector<String> names;
   for (const Distribution& claim : claims) {
-    names.push_back(shell_quoted(claim.name));
+    names.push_back(claim.name);
     if (wanted_major != 0 && claim.major_in_name() == wanted_major) keep = claim;
   }
-  String pip = pip_command(subject);
-  report.add({"overwritten-wheel", Severity::problem,
-              concat(join(names, " and "), " have overwritten each other"),
-              concat("Both own ", path, ". The file on disk is ",
-                     on_disk ? concat("that of ", on_disk->name, " ", on_disk->version)
-                             : String("neither's"),
-                     "."),
-              false,
-              concat(pip, " uninstall -y ", join(names, " "), " && \\\n", pip,
-                     " install --no-deps ", shell_quoted(concat(keep.name, "==", keep.version)))});
+  report.add({.kind = Finding::overwritten_wheel,
+              .subject = rule.family,
+              .name = on_disk ? concat(on_disk->name, " ", on_disk->version) : String(),
+              .names = names,
+              .file = {path},
+              .remedy = {.kind = Remedy::packages,
+                         .remove = names,
+                         .install = {concat(keep.name, "==", keep.version)}}});
 }
 
 // Frameworks that know the wheels find them by RPATH or by path. Others ask by name and miss.
@@ -74,19 +72,13 @@ void check_unseen(Subject& subject, const Vector<Package>& packages, Report& rep
     }
   }
   if (names.empty()) return;
-  report.add({"unseen-wheel", Severity::warning, "ld.so does not look in the installed wheels",
-              concat("A program that asks for one of their libraries by name does not find it: ",
-                     join(names, ", "), "."),
-              true});
+  report.add({.kind = Finding::unseen_wheel,
+              .severity = Severity::warning,
+              .mended = true,
+              .names = names});
 }
 
 }  // namespace
-
-String pip_command(const Subject& subject) {
-  Text python = subject.process.launched_as;
-  bool is_on_path = python.empty() || find_program("python", subject.process).view() == python;
-  return concat(is_on_path ? String("python") : shell_quoted(python), " -m pip");
-}
 
 void check_wheels(Subject& subject, const Vector<Package>& packages, Report& report) {
   uint32_t major = major_in_use(subject, packages);

@@ -153,7 +153,7 @@ TEST_F(Doctor, NamesAStubAnEmptyOrAMismatchedDriver) {
   machine.kernel_module("535.104.05", "NVIDIA GeForce RTX 4090");
   machine.library("/stubs/" + kCuda, Lib(kCuda));
   expect_problem(machine.with_env(kLlp, "/stubs"), "stub-driver",
-                 {"/stubs/libcuda.so.1", "find /"});
+                 {"/stubs/libcuda.so.1", "No copy that fits"});
   expect_problem(machine, "driver-not-found", {});
 
   machine.driver("/usr/lib64-nvidia", "535.104.05");
