@@ -1,6 +1,10 @@
 # Finds the build's packages, and names all that are missing in one message. Nothing is downloaded
 # here: scripts/setup does that, and scripts/packages.bash knows the same places in the same order.
 
+if(setup_status)
+  message(FATAL_ERROR "scripts/setup has failed. Its lines above say what to install.")
+endif()
+
 set(packages ${PROJECT_BINARY_DIR}/packages ${PROJECT_SOURCE_DIR}/build/packages)
 list(TRANSFORM packages APPEND /root/usr OUTPUT_VARIABLE unpacked_prefixes)
 list(TRANSFORM packages APPEND /conda/* OUTPUT_VARIABLE patterns)
@@ -13,6 +17,9 @@ else()
   list(PREPEND CMAKE_SYSTEM_PREFIX_PATH ${fetched_prefixes} ${unpacked_prefixes})
   list(APPEND CMAKE_SYSTEM_PREFIX_PATH $ENV{CONDA_PREFIX})
 endif()
+
+# clang would turn comparisons into calls of bcmp, which the module's runtime does not have.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-builtin-bcmp>)
 
 macro(note_if_missing variable debian conda)
   if(NOT ${variable})
@@ -57,7 +64,7 @@ macro(require_archive variable file debian conda)
 endmacro()
 
 require_header(BOOST_HEADERS boost/container/vector.hpp libboost-dev libboost-headers)
-require_header(FMT_HEADERS fmt/compile.h libfmt-dev fmt)
+require_header(FMT_HEADERS fmt/compile.h libfmt-dev fmt=10)
 if(GPUAUDIT_FUZZER OR NOT GPUAUDIT_COMMAND)
   stop_if_any_is_missing()
   return()

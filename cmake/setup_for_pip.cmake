@@ -30,12 +30,14 @@ execute_process(
   COMMAND ${CMAKE_COMMAND} -E env --unset=PYTHONPATH --unset=PYTHONNOUSERSITE
           PYTHON=${Python_EXECUTABLE} BUILD_DIR=${setup_folder} CMAKE_PREFIX_PATH=${prefixes}
           SETUP_PROGRESS=/dev/tty bash ${CMAKE_SOURCE_DIR}/scripts/setup --pip
-  RESULT_VARIABLE status)
-if(NOT status EQUAL 0)
-  message(FATAL_ERROR "scripts/setup has failed; the lines above say what to install.")
-endif()
+  RESULT_VARIABLE setup_status)
+# dependencies.cmake stops if that has failed. An error here would be followed by false ones about
+# the compilers.
 
 if(EXISTS ${setup_folder}/packages/compiler)
-  set(ENV{CC} ${setup_folder}/packages/compiler/bin/gcc)
-  set(ENV{CXX} ${setup_folder}/packages/compiler/bin/g++)
+  # By these long names, CMake finds the same toolchain's ar and strip.
+  cmake_host_system_information(RESULT processor QUERY OS_PLATFORM)
+  set(toolchain ${setup_folder}/packages/compiler/bin/${processor}-conda-linux-gnu)
+  set(ENV{CC} ${toolchain}-gcc)
+  set(ENV{CXX} ${toolchain}-g++)
 endif()

@@ -209,7 +209,9 @@ get_compiler() {
   if [ ! -e "$packages/compiler" ] && ! compiler_is_fit; then
     if $may_install && ! command -v c++ >/dev/null; then get_with_apt g++; fi
     if ! compiler_is_fit && ! conda_prefix "$packages/compiler" conda-all gxx=14; then
-      missing=(g++) conda_names[g++]=gxx
+      missing=(g++) conda_names[g++]=gxx=14
+      # apt would only offer the compiler that is there.
+      ! command -v c++ >/dev/null || has_conda_compiler=true
       give_up "${CXX:-c++} is missing, or older than g++ 11, or has no static C and C++ libraries"
     fi
   fi

@@ -135,6 +135,25 @@ TEST(BareInstall, OneMessageNamesWhatIsMissingAndItsCommandWorks) {
   EXPECT_THAT(debian.offline("gpuaudit/scripts/setup"), Prints(""));
 }
 
+TEST(BareInstall, AnUnfitCompilerIsNamedWhereNoOtherCanBeHad) {
+  BareDebian debian("trixie");
+  debian.set_env("PIP_RETRIES", "0");
+  debian.set_env("CXX", "g++ -nostdinc++");
+  EXPECT_THAT(debian.offline("gpuaudit/scripts/run true"),
+              AllOf(Fails("older than g++ 11"), Fails("conda install -c conda-forge gxx=14\n")));
+}
+
+// The root has no micromamba, mamba or conda.
+TEST(BareInstall, CondaForgeIsReachedWithoutAClient) {
+  BareDebian debian("trixie");
+  EXPECT_THAT(
+      debian.online("ls $(gpuaudit/scripts/fetch conda:cuda-cudart_linux-64=12.1.105)/conda-meta")
+          .out,
+      testing::MatchesRegex("cuda-cudart_linux-64-12.1.105-[^\n]*\n(history\n)?"));
+  EXPECT_THAT(debian.online("gpuaudit/scripts/fetch conda:fmt=0.0.0"),
+              Fails("conda-forge did not give fmt=0.0.0"));
+}
+
 TEST(FullBareInstall, PipBuildsFromAGitUrlOnDebian12) {
   BareDebian debian("bookworm");
   expect_pip_installs(debian, "libboost-dev .*with apt");
@@ -166,7 +185,7 @@ TEST(FullBareInstall, PipBuildsOfflineWithTheVersionsOfUbuntu2204) {
   // What Ubuntu's compiler does by default, and Debian's does not.
   debian.set_env("CXXFLAGS",
                  "-D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection");
-  ASSERT_THAT(debian.online("pip download -q --dest wheels scikit-build-core"), Succeeds());
+  ASSERT_THAT(debian.online("pip download -q --dest wheels scikit-build-core ninja"), Succeeds());
 
   Output output = debian.offline(kPipInstall + "-v --no-index --find-links wheels " + kUrl);
   ASSERT_THAT(output, Succeeds());
