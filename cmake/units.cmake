@@ -1,5 +1,5 @@
 # Compiles the sources of each folder as one unit. Most of a file's compile time goes into Boost's and
-# fmt's templates, so this makes a whole build three times as fast. In return, the private names in
+# fmt's templates, which are then compiled once. In return, the private names in
 # one folder must differ from each other.
 
 function(compile_by_folder target)
