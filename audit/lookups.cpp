@@ -1,5 +1,6 @@
 #include "audit/lookups.h"
 
+#include "audit/glibc_faults/ldd_format.h"
 #include "audit/log.h"
 #include "audit/record.h"
 #include "policy/base/paths.h"
@@ -34,6 +35,13 @@ Pending answer_with(Session& session, const Decision& decision) {
   return {later ? Pending::at_first_candidate : Pending::at_once, session.answer.c_str()};
 }
 
+// Until the engine may look at the machine afresh, the same probe can only fail again.
+bool is_known_miss(Session& session, const String& probe) {
+  if (!session.misses.empty() && !session.engine.disk.has_looked_too_often())
+    session.misses.clear();
+  return has(session.misses, probe);
+}
+
 void decide_and_tell(Session& session, Text name, const link_map* requester,
                      const link_map* program) {
   Engine& engine = session.engine;
@@ -44,11 +52,15 @@ void decide_and_tell(Session& session, Text name, const link_map* requester,
   engine.policy.load_all();
   Objects loaded = loaded_objects(program, requester, session.process);
   Request request{name, object_of(requester, session.process), loaded, at_start};
+  String probe = concat(name, " ", request.requester.path, " ", decimal(loaded.size()));
+  if (is_known_miss(session, probe)) return;
   LogLevel level = engine.options.log;
   Decision decision = decide(engine, request,
                              level == LogLevel::debug  ? Detail::all_copies
                              : level == LogLevel::info ? Detail::versions
                                                        : Detail::choice);
+  if (decision.outcome == Outcome::pass && decision.unaided.empty() && !is_recording(session))
+    session.misses.push_back(probe);
   if (!engine.options.disabled) tell_policy_errors(session);
   if (level == LogLevel::debug) {
     for (const String& line : debug_messages(decision, session.process.environment))
@@ -85,8 +97,10 @@ const char* answer_candidate(const char* path) {
   return pending.when == Pending::at_first_candidate ? pending.answer : path;
 }
 
-void note_loaded(const link_map* map, const link_map* program) {
-  if (!std::exchange(pending, {}).awaits_load) return;
+void note_loaded(link_map* map, const link_map* program) {
+  Pending answered = std::exchange(pending, {});
+  if (answered.when == Pending::at_once && at_start) show_requested_name(map);
+  if (!answered.awaits_load) return;
   with_session([&](Session* session) {
     if (!session->awaited) return false;
     warn(*session, *session->awaited);

@@ -9,6 +9,6 @@ namespace gpuaudit {
 const char* answer_request(const char* name, const link_map* requester, const link_map* program);
 const char* answer_candidate(const char* path);
 
-void note_loaded(const link_map* map, const link_map* program);
+void note_loaded(link_map* map, const link_map* program);
 
 }  // namespace gpuaudit

@@ -26,11 +26,10 @@ static void set_driver(Session& session, const link_map* program) {
                       ? String()
                       : chosen_driver(engine, {object_of(program, process)});
   String shim;
-  // A lone copy of the module has no linker script to offer.
   if (!driver.empty() && !ldconfig_leads_to(engine.disk, driver) &&
-      Disk::exists(under(parent(process.module), kShimName))) {
-    shim = shim_path(process.module);
-    add_driver_variables(environment, driver, process.module);
+      has_linker_script(engine.disk, process.module)) {
+    shim = shim_path(engine.disk, process.module);
+    add_driver_variables(engine.disk, environment, driver, process.module);
     // A program that is linked to ASan refuses to start with any other library in front of it.
     wanted.preload_shim = !shim.empty() && !elf_of(program).any_needed(
                                                [](Text name) { return contains(name, "asan"); });

@@ -5,16 +5,30 @@
 #include "audit/log.h"
 #include "policy/base/paths.h"
 #include "policy/machine/evidence.h"
+#include "runtime/start.h"
 
 namespace gpuaudit {
 
-static void report_loss(Text folder, int error) {
-  sys(SYS_unlinkat, AT_FDCWD, under(folder, kNothingLost).c_str(), 0);
+void report_lost_load(int error) {
+  Text folder = kept_variable(kRecordVariable);
+  if (folder.empty()) return;
+  // The calling thread may have little stack left. The socket serves for a longer path.
+  char sentinel[1024];
+  if (folder.size() + kNothingLost.size() + 2 <= sizeof sentinel) {
+    *fmt::format_to(sentinel, FMT_COMPILE("{}/{}"), folder, kNothingLost) = '\0';
+    sys(SYS_unlinkat, AT_FDCWD, sentinel, 0);
+  }
   long channel = sys(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   if (channel < 0) return;
   sockaddr_un address = loss_address(folder);
   sys(SYS_sendto, channel, &error, sizeof error, MSG_NOSIGNAL, &address, sizeof address);
   sys(SYS_close, channel);
+}
+
+static void append_entry(const Session& session, Text fields, Text suffix) {
+  String file = concat(session.process.environment.get(kRecordVariable), "/", host_name(), "-",
+                       decimal(sys(SYS_getpid)), suffix);
+  if (int error = append_to_file(file, concat(fields, kFieldEnd))) report_lost_load(error);
 }
 
 void record_load(const Session& session, Text name, Text path, const Objects& loaded) {
@@ -30,9 +44,15 @@ void record_load(const Session& session, Text name, Text path, const Objects& lo
   for (const Object& object : loaded) {
     if (may_have_rule(session.engine.policy, own_name(object))) add_path(object.path);
   }
-  Text folder = process.environment.get(kRecordVariable);
-  String file = concat(folder, "/", host_name(), "-", decimal(sys(SYS_getpid)));
-  if (int error = append_to_file(file, entry += kFieldEnd)) report_loss(folder, error);
+  append_entry(session, entry, {});
+}
+
+void record_skipped_place(const Session& session, const SkippedPlace& skipped) {
+  String entry;
+  for (const String& field :
+       {skipped.place, skipped.culprit, decimal(skipped.fault), decimal(skipped.id)})
+    entry += concat(field, kFieldEnd);
+  append_entry(session, entry, kSkippedSuffix);
 }
 
 }  // namespace gpuaudit

@@ -1,10 +1,14 @@
 #include "audit/session.h"
 
 #include <atomic>
+#include <cerrno>
 #include <ctime>
 
 #include "audit/log.h"
+#include "audit/record.h"
 #include "audit/self.h"
+#include "policy/files/trust.h"
+#include "runtime/relaunch.h"
 #include "runtime/start.h"
 
 namespace gpuaudit {
@@ -27,6 +31,15 @@ Process describe_audited_process(Disk& files) {
   return process;
 }
 
+void tell_skipped_places(Session& current) {
+  const Vector<SkippedPlace>& places = current.engine.disk.skipped_places;
+  while (current.told_places < places.size()) {
+    const SkippedPlace& place = places[current.told_places++];
+    log(current, LogLevel::debug, skipped_message(place));
+    if (is_recording(current)) record_skipped_place(current, place);
+  }
+}
+
 long now() {
   timespec time{};
   sys(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
@@ -38,7 +51,9 @@ long now() {
 Session::Session(Disk& disk)
     : process(describe_audited_process(disk)),
       engine(process, disk, Policy::Loading::deferred),
-      last_used(now()) {}
+      last_used(now()) {
+  disk.hides_mappings = is_under_valgrind(process.environment);
+}
 
 const Session* current_session() { return busy ? nullptr : session; }
 
@@ -55,12 +70,14 @@ bool with_session(Visitor<Session*> work, runtime::Stack stack_at_start) {
     if (session == nullptr) session = new Session(*disk);
     if (now() - session->last_used > kSecondsUntilStale) session->engine.refresh();
     work(session);
+    tell_skipped_places(*session);
     disk->release();
     session->last_used = now();
   };
   bool finished = runtime::run_apart(run, stack) == runtime::Ending::finished;
   if (!finished) {
     log_giving_up(runtime::why_it_gave_up());
+    report_lost_load(ENOMEM);
     if (disk != nullptr) runtime::run_apart([] { disk->unmap_all(); }, stack);
     disk = nullptr;
     session = nullptr;

@@ -16,6 +16,10 @@ struct Session {
   std::optional<Decision> awaited;
   String answer;
   Vector<String> warned_of;
+  // The latest requests for which there was no file.
+  Vector<String> misses;
+  // How many of the disk's skipped places are in the log.
+  size_t told_places = 0;
   // When the last lookup ended, in seconds.
   long last_used = 0;
 };

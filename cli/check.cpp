@@ -1,5 +1,7 @@
 #include "cli/commands.h"
+#include "cli/idle_rules.h"
 #include "policy/config/policy_values.h"
+#include "policy/files/trust.h"
 #include "policy/words/messages.h"
 
 namespace gpuaudit {
@@ -35,6 +37,15 @@ int check_command(const Words& files) {
   }
   check_locked_files(policy, process);
   for (const String& file : policy.files) print(concat(printable(file), ": ok\n"));
+  Vector<String> layers = policy.files;
+  if (files.empty()) {
+    layers.insert(layers.end(), {"GPUAUDIT_PREFER", "GPUAUDIT_SET"});
+    // The policy has warnings of its own for the others.
+    for (const SkippedPlace& skipped : disk.skipped_places) {
+      if (skipped.fault == SkippedPlace::other_owner) tell(skipped_message(skipped));
+    }
+  }
+  for (const String& warning : idle_rule_warnings(engine, layers)) tell(warning);
   require_valid_policy(engine);
   if (policy.files.empty()) print("No policy file is in effect, only the built-in policy.\n");
   return kFine;

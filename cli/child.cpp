@@ -51,7 +51,18 @@ int wait_through_signals(pid_t child) {
   return status;
 }
 
-void read_loads(Text file, Text text, Vector<Load>& loads) {
+void add_entry(Text file, const Vector<String>& fields, Recording& recording) {
+  if (!file.ends_with(kSkippedSuffix) && fields.size() >= 3) {
+    recording.loads.push_back(
+        {file, fields[0], fields[1], fields[2], {fields.begin() + 3, fields.end()}});
+  } else if (fields.size() == 4) {
+    auto fault = static_cast<SkippedPlace::Fault>(leading_number(fields[2]).value_or(0));
+    add_once(recording.skipped_places,
+             {fields[0], fields[1], fault, leading_number(fields[3]).value_or(0)});
+  }
+}
+
+void read_entries(Text file, Text text, Recording& recording) {
   Vector<String> fields;
   // What follows the last end of a field is nothing, or was cut short.
   for (Text field : Split(text.substr(0, text.rfind('\0')), kFieldEnd)) {
@@ -59,8 +70,7 @@ void read_loads(Text file, Text text, Vector<Load>& loads) {
       fields.push_back(field);
       continue;
     }
-    if (fields.size() >= 3)
-      loads.push_back({file, fields[0], fields[1], fields[2], {fields.begin() + 3, fields.end()}});
+    add_entry(file, fields, recording);
     fields.clear();
   }
 }
@@ -83,7 +93,9 @@ class LossWatch {
   String cause() const {
     int error = 0;
     if (recv(socket_, &error, sizeof error, 0) != sizeof error)
-      return Disk::exists(sentinel_) ? "" : "the disk may be full";
+      return Disk::exists(sentinel_)
+                 ? ""
+                 : "the disk may be full, or the process out of file descriptors";
     Text hint = error == EACCES   ? ", as when it has become another user"
                 : error == ENOENT ? ", as in a container that does not have this directory"
                                   : "";
@@ -135,7 +147,7 @@ Recording record_command(const Words& command, LaunchOptions options, Text direc
   recording.loss = watch.cause();
   Disk disk;
   for (const Directory::Entry& entry : disk.list(folder.path()).entries) {
-    read_loads(entry.name, disk.map(under(folder.path(), entry.name)).bytes, recording.loads);
+    read_entries(entry.name, disk.map(under(folder.path(), entry.name)).bytes, recording);
     disk.release();
   }
   return recording;

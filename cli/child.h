@@ -19,6 +19,7 @@ struct Recording {
   int status = 0;  // as a shell gives it
   int signal = 0;
   Vector<Load> loads;
+  Vector<SkippedPlace> skipped_places;
   // Why some loads are missing from the list; empty if none is known to be.
   String loss;
 };

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "policy/base/install.h"
+#include "policy/files/trust.h"
 
 namespace gpuaudit {
 
@@ -27,7 +28,10 @@ static String find_module() {
   }
   String beside = under(parent(self), kModuleName);
   String installed = concat(under(parent(parent(self)), "lib/"), kModuleName);
-  return disk.follow(Disk::exists(beside) || base_name(parent(self)) != "bin" ? beside : installed);
+  String module = Disk::exists(beside) || base_name(parent(self)) != "bin" ? beside : installed;
+  if (!is_trusted(disk, {module, {self}}) && !disk.skipped_places.empty())
+    throw UsageError(printable(skipped_message(disk.skipped_places[0])));
+  return disk.follow(module);
 }
 
 String module_path() {

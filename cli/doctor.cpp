@@ -36,6 +36,21 @@ void check_policy(const Engine& engine, Report& report) {
     report.add({Finding::bad_policy, warning, Severity::warning});
 }
 
+void check_skipped_places(const Engine& engine, const Recording& recording, Report& report) {
+  for (const Vector<SkippedPlace>& places :
+       {engine.disk.skipped_places, recording.skipped_places}) {
+    for (const SkippedPlace& skipped : places) {
+      // A policy file with a wrong mode is a `bad-policy` already.
+      auto is_about_it = [&](Text warning) { return warning.starts_with(skipped.place.view()); };
+      if (std::ranges::any_of(engine.policy.warnings, is_about_it)) continue;
+      report.add({.kind = Finding::untrusted_place,
+                  .subject = skipped.place,
+                  .severity = Severity::warning,
+                  .skipped = skipped});
+    }
+  }
+}
+
 void check_environment(Subject& subject, Report& report) {
   Progress progress;
   Vector<Package> packages = scan_packages(subject, progress, report);
@@ -88,6 +103,7 @@ int doctor_command(const ReportOptions& options, const Words& command) {
         report, {Finding::no_process, SENTENCE("there is no process {}", decimal(options.pid))});
   }
 
+  check_skipped_places(subject.engine, recording, report);
   report.sort();
   bool has_problem = std::ranges::any_of(
       report.findings, [&](const Finding& finding) { return report.counts(finding); });

@@ -28,7 +28,7 @@ Vector<InjectedFile> injected_files(Text module) {
   };
   add(module, kInjectedModule);
   add(under(parent(module), kShimName), under("lib", kShimName));
-  add(under(link_directory(module), "libcuda.so"), "lib/gpuaudit/link/libcuda.so");
+  add(link_directory(module), "lib/gpuaudit/link");
   add(command_path(module), "bin/gpuaudit");
   constexpr Text kPolicy = "etc/gpuaudit/policy.conf";
   if (Text prefix = install_prefix(module); !prefix.empty()) add(under(prefix, kPolicy), kPolicy);
@@ -70,7 +70,7 @@ void print_enroot(Text module) {
   for (const auto& [source, target] : injected_files(module)) {
     // enroot passes these lines through a shell.
     require_plain_path(source, " \"'\\$`#", "enroot's list of mounts");
-    mounts += fmt::format("{} {} none x-create=file,bind,ro,nosuid,nodev 0 0\n", source, target);
+    mounts += fmt::format("{} {} none x-create=auto,bind,ro,nosuid,nodev 0 0\n", source, target);
   }
   print(fmt::format(R"sh(#!/bin/sh
 # Puts gpuaudit into every container of enroot and pyxis. Run it as root on each node.
@@ -107,7 +107,7 @@ void print_kubernetes(Text module) {
   for (const auto& [source, target] : injected_files(module)) {
     require_plain_path(source, "$", "a container's command");
     steps.emplace_back(
-        fmt::format("mkdir -p {}; cp {} {}", parent(target), shell_quoted(source), target));
+        fmt::format("mkdir -p {}; cp -R {} {}", parent(target), shell_quoted(source), target));
   }
   print(fmt::format(
       R"(# Merge this into the spec of a pod, and replace the two names in capitals. IMAGE_WITH_GPUAUDIT needs

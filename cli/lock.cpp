@@ -7,6 +7,7 @@
 #include "cli/scratch.h"
 #include "policy/base/paths.h"
 #include "policy/config/policy_values.h"
+#include "policy/files/trust.h"
 
 namespace gpuaudit {
 namespace {
@@ -46,6 +47,15 @@ String disagreement(Text name, const Vector<Choice>& choices) {
     each.emplace_back(fmt::format("{} ({})", choice.path, base_name(choice.program)));
   return printable(fmt::format("{} is not locked, because different files were loaded for it: {}",
                                name, join(each, ", ")));
+}
+
+// In a directory such as /tmp, another user can leave a link or a file under the name, to choose
+// where the lock goes or to change it later.
+void refuse_strangers_file(Text path) {
+  Disk disk;
+  if ((disk.permissions(parent(path)).mode & S_IWOTH) == 0) return;
+  if (!is_trusted(disk, {path, {parent(path)}, path}) && !disk.skipped_places.empty())
+    throw refusal("{} is not replaced, because {}", path, why_skipped(disk.skipped_places[0]));
 }
 
 // How many libraries the file locks now. Throws if replacing it would lose anything else.
@@ -91,7 +101,9 @@ int lock_command(const std::string& file, LaunchOptions options, const Words& co
   if (command.empty())
     throw UsageError("lock needs a command: gpuaudit lock -o FILE -- COMMAND...");
   Disk disk;
-  String target = disk.real_path(under(current_directory(), file));
+  String given = disk.tidy(under(current_directory(), file));
+  refuse_strangers_file(given);
+  String target = disk.real_path(given);
   count_replaceable_locks(target, file);
   options.without_policy = target;
   // Beside the file, where the ranks on other nodes can write too.
@@ -125,7 +137,8 @@ int lock_command(const std::string& file, LaunchOptions options, const Words& co
       locked++;
     }
   }
-  // This looks at the file again, as the command may have changed it.
+  // The file may have changed while the command ran.
+  refuse_strangers_file(given);
   if (count_replaceable_locks(target, file) > 0 && recording.loads.empty()) {
     throw refusal(
         "no process under gpuaudit loaded a library that has a rule, so {} was left as it is; a "

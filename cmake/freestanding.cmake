@@ -42,3 +42,7 @@ add_freestanding_library(gpuaudit_shim shim)
 target_link_options(gpuaudit_shim PRIVATE LINKER:-z,now,-z,initfirst)
 
 configure_file(link/libcuda.so link/libcuda.so COPYONLY)
+# For a driver that lies beside the C library; see policy/launch/launch.h.
+foreach(directory /usr/lib /usr/lib64 /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+  file(CONFIGURE OUTPUT link${directory}/driver/libcuda.so CONTENT "INPUT(${directory}/libcuda.so.1)\n")
+endforeach()

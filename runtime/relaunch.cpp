@@ -4,6 +4,7 @@
 
 #include "policy/base/install.h"
 #include "policy/base/version.h"
+#include "policy/files/trust.h"
 #include "policy/machine/python.h"
 #include "runtime/start.h"
 #include "runtime/tunables.h"
@@ -84,9 +85,12 @@ void execute_again(Disk& disk, const String& program, Environment& environment) 
 
 }  // namespace
 
+bool is_under_valgrind(const Environment& environment) {
+  return contains(environment.get("LD_PRELOAD"), "vgpreload");
+}
+
 bool may_relaunch(const Environment& environment) {
-  return !environment.find("LD_TRACE_LOADED_OBJECTS") &&
-         !contains(environment.get("LD_PRELOAD"), "vgpreload");
+  return !environment.find("LD_TRACE_LOADED_OBJECTS") && !is_under_valgrind(environment);
 }
 
 bool was_relaunched() { return saw_marker; }
@@ -171,10 +175,10 @@ void relaunch_plainly(Disk& disk, Environment environment) {
   if (may_relaunch(environment)) execute_again(disk, own_program(disk), environment);
 }
 
-String shim_path(Text module) {
+String shim_path(Disk& disk, Text module) {
   String path = under(parent(module), kShimName);
   bool can_be_listed = path.view().find_first_of(": ") == Text::npos && !has_loader_token(path);
-  return !module.empty() && can_be_listed && Disk::exists(path) ? path : String();
+  return can_be_listed && is_trusted(disk, {path, {module}}) ? path : String();
 }
 
 }  // namespace gpuaudit

@@ -45,6 +45,7 @@ bool was_relaunched();
 // that was given to the first execve). Allocates nothing.
 void hide_relaunch();
 
+bool is_under_valgrind(const Environment& environment);
 // Not under valgrind, which would lose the program at the exec, nor under ldd, which only lists.
 bool may_relaunch(const Environment& environment);
 // `environment` is what the program and its children will see. Returns only if it failed.
@@ -53,8 +54,8 @@ void relaunch(Disk& disk, Environment environment, const Relaunch& wanted, Text 
 // that nothing would be there to hide anything.
 void relaunch_plainly(Disk& disk, Environment environment);
 
-// The shim that lies next to the module. Empty if it is missing, or if LD_PRELOAD could not hold
-// its path.
-String shim_path(Text module);
+// The shim that lies next to the module. Empty if it is missing or another user's, or if LD_PRELOAD
+// could not hold its path.
+String shim_path(Disk& disk, Text module);
 
 }  // namespace gpuaudit

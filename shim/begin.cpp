@@ -1,6 +1,7 @@
 // The shim gets into a process in two ways. The module's relaunch preloads it, to answer
 // `ldconfig -p`. Or a launcher that can set only LD_PRELOAD does, and it hands over to the module.
 #include "policy/base/install.h"
+#include "policy/files/trust.h"
 #include "policy/launch/launch.h"
 #include "runtime/freestanding/runtime.h"
 #include "runtime/link_maps.h"
@@ -18,9 +19,11 @@ const link_map* own_map() {
   return map;
 }
 
-String module_beside_shim(Disk& disk) {
-  return under(parent(disk.follow(under(current_directory(), name_of(own_map())))), kModuleName);
+static String shims_own_path(Disk& disk) {
+  return disk.follow(under(current_directory(), name_of(own_map())));
 }
+
+String module_beside_shim(Disk& disk) { return under(parent(shims_own_path(disk)), kModuleName); }
 
 namespace {
 
@@ -33,7 +36,7 @@ void hand_over(Disk& disk, Environment environment, Text module) {
   };
   auto is_module = [](Text entry) { return base_name(entry) == kModuleName; };
   if (std::ranges::none_of(preloads, is_shim) || std::ranges::any_of(auditors, is_module) ||
-      !why_not_auditable(module).empty() || !Disk::exists(module)) {
+      !why_not_auditable(module).empty() || !is_trusted(disk, {module, {shims_own_path(disk)}})) {
     return;
   }
   preloads.erase(std::remove_if(preloads.begin(), preloads.end(), is_shim), preloads.end());

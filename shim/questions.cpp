@@ -53,8 +53,8 @@ void answer_activate(Engine& engine, const Objects& loaded, Answer& answer) {
     const MappedFile* unaided = predict(engine, kDriverName, loaded.front(), loaded).file;
     answer.add(is_same_file(unaided, &engine.disk.map(driver)) ? "driver" : "hidden-driver",
                printable(driver));
-    if (!ldconfig_leads_to(engine.disk, driver)) {
-      add_driver_variables(environment, driver, process.module);
+    if (!ldconfig_leads_to(engine.disk, driver) && has_linker_script(engine.disk, process.module)) {
+      add_driver_variables(engine.disk, environment, driver, process.module);
       answer.add("ldconfig-script", kLdconfigScript);
       answer.add("ldconfig-lines",
                  ldconfig_lines({parent(driver), link_directory(process.module)}));

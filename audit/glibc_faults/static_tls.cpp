@@ -74,7 +74,7 @@ void make_room(Session& session, const link_map* program) {
   Relaunch wanted = relaunched;
   wanted.static_tls = static_cast<uint32_t>(std::max(needed, expected) + kMargin);
   relaunch(session.engine.disk, session.process.environment, wanted,
-           shim_path(session.process.module));
+           wanted.preload_shim ? shim_path(session.engine.disk, session.process.module) : String());
 }
 
 // Returns whether the library has TLS, and ld.so room for it.

@@ -51,11 +51,12 @@ struct Finding {
     driver_not_in_ldconfig,  // file
     no_gpu,
 
-    old_loader,      // file; a warning beside another audit module
-    damaged_file,    // subject: the path; reason
-    unreadable,      // subject: the path; reason
-    replaced_file,   // subject: the library; seen_in
-    command_failed,  // count: the exit status; signal
+    old_loader,       // file; a warning beside another audit module
+    damaged_file,     // subject: the path; reason
+    unreadable,       // subject: the path; reason
+    replaced_file,    // subject: the library; seen_in
+    untrusted_place,  // subject: the place; skipped
+    command_failed,   // count: the exit status; signal
     nothing_loaded,
     no_python_on_path,
     // subject: the error, as it was told on standard error
@@ -82,6 +83,7 @@ struct Finding {
   // The real process that showed it.
   String seen_in;
   Remedy remedy;
+  SkippedPlace skipped;
 
   bool is_same_as(const Finding& finding) const {
     return kind == finding.kind && subject == finding.subject;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cli/doctor/symbols.h"
+#include "policy/files/trust.h"
 #include "policy/words/messages.h"
 #include "policy/words/sentence.h"
 
@@ -182,6 +183,11 @@ Wording title_and_cause(const Finding& finding, const Process& process) {
                   : SENTENCE("The command exited with status {}", decimal(finding.count)),
               "If a library was missing or a symbol undefined, `gpuaudit doctor` can find that "
               "without running anything."};
+    case Finding::untrusted_place:
+      return {
+          SENTENCE("{} is skipped, because {}", subject, why_skipped(finding.skipped)),
+          "gpuaudit only guessed this place, and somebody else could have written it. To use it "
+          "all the same, name it in GPUAUDIT_POLICY, in `prefer` or in PYTHONPATH."};
     case Finding::nothing_loaded: return {"The command loaded no GPU library."};
     case Finding::no_python_on_path:
       return {"There is no python on PATH, so only the machine was looked at."};
@@ -219,6 +225,7 @@ Text id_of(const Finding& finding) {
     case Finding::damaged_file: return "damaged-file";
     case Finding::unreadable: return "unreadable";
     case Finding::replaced_file: return "replaced-file";
+    case Finding::untrusted_place: return "untrusted-place";
     case Finding::command_failed: return "command-failed";
     case Finding::nothing_loaded: return "nothing-loaded";
     case Finding::no_python_on_path:

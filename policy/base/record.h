@@ -5,6 +5,9 @@
 // asked for, the path that was loaded, and then every library with a rule that is loaded at that
 // moment. An empty field ends it.
 //
+// The places that it skipped as untrusted go into a second file, whose name ends in kSkippedSuffix.
+// There an entry has the fields of a SkippedPlace, the numbers in decimal.
+//
 // A process that cannot write its entry tells the command in two ways. It removes the file
 // kNothingLost, which works on a full disk and from another node. And it sends the error's number
 // to the command's socket, which works when it has become another user or cannot see the folder.
@@ -19,6 +22,7 @@ namespace gpuaudit {
 
 inline constexpr Text kRecordVariable = "GPUAUDIT_RECORD";
 inline constexpr Text kFieldEnd{"\0", 1};
+inline constexpr Text kSkippedSuffix = ".skipped";
 inline constexpr Text kNothingLost = "nothing-lost";
 
 // A local socket that has a name and no file.

@@ -2,11 +2,10 @@
 
 #include <sys/stat.h>
 
-#include <cerrno>
-
 #include "policy/base/install.h"
 #include "policy/base/paths.h"
 #include "policy/config/built_in.h"
+#include "policy/files/trust.h"
 
 namespace gpuaudit {
 
@@ -82,27 +81,43 @@ static Vector<String> named_files(const Process& process) {
   return paths;
 }
 
-void Policy::add_standard_files(Disk& disk, const Process& process, Text environment_prefix) {
-  auto in_prefix = [](Text prefix) {
-    return prefix.empty() ? String() : under(prefix, "etc/gpuaudit/policy.conf");
-  };
+void Policy::add_standard_files(Disk& disk, const Process& process, Text environment_prefix,
+                                Text interpreter) {
   Vector<String> seen = named_files(process);
-  for (const String& path :
-       {in_prefix("/"), in_prefix(install_prefix(process.module)),
-        user_policy_path(process.environment), in_prefix(environment_prefix)}) {
-    if (path.empty() || has(seen, path)) continue;
+  auto warn_of = [&](const SkippedPlace& skipped) {
+    warnings.push_back(concat(skipped.place, ": skipped, because ", why_skipped(skipped),
+                              "; run: ", trust_command(skipped)));
+  };
+  auto add_if_trusted = [&](const Guess& guess) {
+    Text path = guess.place;
+    if (has(seen, path)) return;
     seen.push_back(path);
-    TextFile file = disk.read(path);
-    // After su, HOME often lies where the process may not look.
-    if (file.error == ENOENT || file.error == ENOTDIR) continue;
-    if (file.error == EACCES && !Disk::exists(path)) continue;
-    if (file.error == 0 && S_ISREG(file.mode) && (file.mode & S_IWOTH) != 0) {
-      warnings.push_back(concat(path, ": skipped, because anyone may write to it; run: chmod o-w ",
-                                shell_quoted(path)));
-    } else {
-      add_read_file(path, file);
+    if (is_trusted(disk, guess)) {
+      TextFile file = disk.read(path);
+      if (file.error == 0 && S_ISREG(file.mode) && (file.mode & S_IWOTH) != 0)
+        return warn_of({path, path, SkippedPlace::anyone_may_write});
+      // A link may lead nowhere, or to where the process may not look.
+      if (file.error == 0 || Disk::exists(path)) add_read_file(path, file);
+      return;
     }
+    for (const SkippedPlace& skipped : disk.skipped_places) {
+      // Another user's file is no reason to disturb the program.
+      if (skipped.place.view() == path && skipped.fault != SkippedPlace::other_owner)
+        warn_of(skipped);
+    }
+  };
+  constexpr Text kInPrefix = "etc/gpuaudit/policy.conf";
+  // The administrator has chosen who may write to this one.
+  String machines = under("/", kInPrefix);
+  add_if_trusted({machines, {machines}});
+  if (Text prefix = install_prefix(process.module); !prefix.empty())
+    add_if_trusted({under(prefix, kInPrefix), {process.module}});
+  if (String users = user_policy_path(process.environment); !users.empty()) {
+    Text config = process.environment.get("XDG_CONFIG_HOME");
+    add_if_trusted({users, {}, is_absolute(config) ? config : process.environment.get("HOME")});
   }
+  if (!environment_prefix.empty())
+    add_if_trusted({under(environment_prefix, kInPrefix), {interpreter, process.executable}});
 }
 
 void Policy::add_variables(Disk& disk, const Process& process) {

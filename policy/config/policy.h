@@ -31,8 +31,9 @@ class Policy {
   ~Policy();
 
   // The files that are read without being named. `environment_prefix` is the interpreter's virtual
-  // or conda environment, if it has one.
-  void add_standard_files(Disk& disk, const Process& process, Text environment_prefix);
+  // or conda environment, if it has one, and `interpreter` the path that it was started by.
+  void add_standard_files(Disk& disk, const Process& process, Text environment_prefix,
+                          Text interpreter);
   // GPUAUDIT_POLICY, GPUAUDIT_PREFER and GPUAUDIT_SET.
   void add_variables(Disk& disk, const Process& process);
   // A file that somebody named, so that it must exist.

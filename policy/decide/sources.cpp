@@ -1,6 +1,7 @@
 #include "policy/decide/sources.h"
 
 #include "policy/base/paths.h"
+#include "policy/decide/guessed_places.h"
 #include "policy/files/ld_cache.h"
 #include "policy/machine/packages.h"
 #include "policy/machine/toolkit.h"
@@ -168,7 +169,8 @@ bool any_copy_in(const Lookup& lookup, Text directory, Source source, Visitor<Co
     return false;
   Vector<const MappedFile*> seen;
   for (const String& name : names_to_try(lookup, directory)) {
-    if (!disk.holds(directory, name)) continue;
+    if (!disk.holds(directory, name) || !may_take_from(lookup, under(directory, name), source))
+      continue;
     const MappedFile* file = &disk.map(under(directory, name));
     if (std::ranges::any_of(seen, [&](auto* earlier) { return is_same_file(earlier, file); }))
       continue;

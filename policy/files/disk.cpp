@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <ctime>
 
 #include "policy/base/paths.h"
 #include "policy/base/version.h"
@@ -13,6 +14,7 @@
 namespace gpuaudit {
 
 constexpr int kMostLinks = 40;
+constexpr int64_t kLooksInARow = 10, kMillisecondsPerLook = 100;
 
 Text error_text(int error) {
   switch (error) {
@@ -216,6 +218,19 @@ String Disk::follow(Text path) {
   return current;
 }
 
+const Permissions& Disk::permissions(Text path) {
+  return remember(permissions_, path, [&](Permissions& made) {
+    String name = path;
+    struct stat status {};
+    if (sys(SYS_newfstatat, AT_FDCWD, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
+    if (S_ISLNK(status.st_mode)) {
+      made.link_owner = status.st_uid;
+      sys(SYS_newfstatat, AT_FDCWD, name.c_str(), &status, 0);
+    }
+    made = {status.st_mode, status.st_uid, status.st_gid, made.link_owner};
+  });
+}
+
 TextFile Disk::read(Text path) {
   TextFile file;
   file.error = open(path, 0);
@@ -248,7 +263,12 @@ void Disk::map_file(Text path, MappedFile& file, bool as_code) {
   file.id = {status.st_dev, status.st_ino};
   if (file.error == 0 && status.st_size > 0) {
     auto map_as = [&](int protection) {
-      return sys(SYS_mmap, nullptr, status.st_size, protection, MAP_PRIVATE, descriptor_, 0);
+      long address = sys(SYS_mmap, nullptr, status.st_size, hides_mappings ? PROT_NONE : protection,
+                         MAP_PRIVATE, descriptor_, 0);
+      if (!hides_mappings || address < 0) return address;
+      long error = sys(SYS_mprotect, address, status.st_size, protection);
+      if (error != 0) sys(SYS_munmap, address, status.st_size);
+      return error != 0 ? error : address;
     };
     // Asking for execution, as ld.so will, reveals a file system that is mounted noexec.
     long address = map_as(as_code ? PROT_READ | PROT_EXEC : PROT_READ);
@@ -294,11 +314,25 @@ void Disk::unmap_all() {
   data_.clear();
 }
 
+static int64_t milliseconds() {
+  timespec time{};
+  sys(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
+}
+
+bool Disk::has_looked_too_often() const {
+  return looks_paid_at_ - milliseconds() >= kLooksInARow * kMillisecondsPerLook;
+}
+
 void Disk::look_afresh() {
+  int64_t now = milliseconds();
+  looks_paid_at_ = std::clamp(looks_paid_at_, now, now + kLooksInARow * kMillisecondsPerLook) +
+                   kMillisecondsPerLook;
   if (!files_.empty()) earlier_files_.emplace_back().swap(files_);
   data_.clear();
   directories_.clear();
   links_.clear();
+  permissions_.clear();
   asked_.clear();
 }
 

@@ -46,6 +46,26 @@ struct TextFile {
   FileId id;
 };
 
+// For a link, those of its target.
+struct Permissions {
+  uint32_t mode = 0, user = 0, group = 0;
+  std::optional<uint32_t> link_owner;
+
+  bool exists() const { return mode != 0; }
+};
+
+// A place that failed the test in trust.h.
+struct SkippedPlace {
+  enum Fault : uint8_t { other_owner, anyone_may_write, group_may_write };
+  String place;
+  // The place itself, or the directory on the way to it that is at fault.
+  String culprit;
+  Fault fault = other_owner;
+  uint32_t id = 0;  // of the owner or the group
+
+  bool operator==(const SkippedPlace&) const = default;
+};
+
 inline constexpr size_t kLargestTextFile = 1 << 20;
 
 Text error_text(int error);
@@ -82,6 +102,8 @@ class Disk {
   String follow(Text path);
   String real_path(Text path) { return resolve(path, true); }
 
+  const Permissions& permissions(Text path);
+
   TextFile read(Text path);
   // Valid until release().
   const MappedFile& map(Text path);
@@ -94,8 +116,18 @@ class Disk {
   // Drops all that is known of the file system, so that later questions see it as it is now. The
   // files that were handed out stay valid until release().
   void look_afresh();
+  // True after ten fresh looks in a row, and then for all but ten moments a second. Meanwhile a
+  // failed lookup gets none, so that a program which probes in a loop does not pay for one each
+  // time.
+  bool has_looked_too_often() const;
   // Unmaps everything, and allocates nothing. Safe after give_up().
   void unmap_all();
+
+  Vector<SkippedPlace> skipped_places;
+  // valgrind takes every readable mapping of an ELF file for a library that is being loaded, and
+  // aborts when ld.so later maps the file for real. It does not look at what mprotect makes
+  // readable.
+  bool hides_mappings = false;
 
  private:
   int open(Text path, int flags);
@@ -112,10 +144,13 @@ class Disk {
 
   Map<Directory> directories_;
   Map<String> links_;
+  Map<Permissions> permissions_;
   Map<bool> asked_;  // by name, in directories that are not listed
   Map<Mapping> files_, data_;
   boost::container::list<Map<Mapping>> earlier_files_;
   int descriptor_ = -1;
+  // In milliseconds: when the fresh looks so far will have been paid off.
+  int64_t looks_paid_at_ = 0;
 };
 
 }  // namespace gpuaudit

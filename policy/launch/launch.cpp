@@ -4,6 +4,7 @@
 #include "policy/decide/decision.h"
 #include "policy/decide/vendor_checks.h"
 #include "policy/files/ld_cache.h"
+#include "policy/files/trust.h"
 #include "policy/vendors/driver.h"
 
 namespace gpuaudit {
@@ -70,7 +71,10 @@ DriverDirectories driver_directories_in(Text library_path, Text own_link_directo
   for (Text entry : Split(library_path, ":")) {
     // Another machine's gpuaudit may be installed elsewhere.
     bool is_ours = entry == own_link_directory || entry.ends_with("/gpuaudit/link");
-    if (is_ours && !entry.empty() && !previous.empty()) return {previous, entry};
+    if (is_ours && !entry.empty() && !previous.empty()) {
+      Text driver = is_inside(previous, entry) ? parent(previous.substr(entry.size())) : previous;
+      return {driver, entry, {previous.begin(), entry.end()}};
+    }
     previous = entry;
   }
   return {};
@@ -81,21 +85,34 @@ void remove_driver_variables(Environment& environment, Text module) {
   DriverDirectories set = driver_directories_in(list, link_directory(module));
   if (set.driver.empty()) return;
   if (environment.get(kTritonVariable) == set.driver) environment.unset(kTritonVariable);
-  Text head = list.view().substr(0, set.driver.data() - list.data());
+  Text head = list.view().substr(0, set.whole.data() - list.data());
   Text tail = list.view().substr(set.link.data() + set.link.size() - list.data());
   if (head.empty() && tail.empty()) return environment.unset(kLinkerVariable);
   environment.set(kLinkerVariable, head.empty() ? String(tail.substr(1))
                                                 : concat(head.substr(0, head.size() - 1), tail));
 }
 
-void add_driver_variables(Environment& environment, Text driver, Text module) {
-  Text directory = parent(driver);
+bool has_linker_script(Disk& disk, Text module) {
+  return is_trusted(disk, {under(link_directory(module), "libcuda.so"), {module}});
+}
+
+// gcc searches ENTRY/../lib or ENTRY/../lib64 too, and those even earlier.
+static bool leads_to_a_c_library(Text directory) {
+  return std::ranges::any_of(std::array{"/", "/../lib/", "/../lib64/"}, [&](Text way) {
+    return Disk::exists(concat(directory, way, "libc.so"));
+  });
+}
+
+void add_driver_variables(Disk& disk, Environment& environment, Text driver, Text module) {
+  bool needs_stand_in = leads_to_a_c_library(parent(driver));
+  String directory = needs_stand_in ? disk.real_path(parent(driver)) : String(parent(driver));
   String link = link_directory(module);
   if (module.empty() || contains(directory, ":") || contains(link, ":")) return;
   if (environment.get(kTritonVariable).empty()) environment.set(kTritonVariable, directory);
+  String first = needs_stand_in ? concat(link, directory, "/driver") : directory;
   // Last, so that the user's own entries win.
   Text own = environment.get(kLinkerVariable);
-  environment.set(kLinkerVariable, concat(own, own.empty() ? "" : ":", directory, ":", link));
+  environment.set(kLinkerVariable, concat(own, own.empty() ? "" : ":", first, ":", link));
 }
 
 String ldconfig_lines(const DriverDirectories& directories) {

@@ -1,6 +1,7 @@
 #include "policy/machine/engine.h"
 
 #include "policy/base/paths.h"
+#include "policy/files/trust.h"
 
 namespace gpuaudit {
 
@@ -12,7 +13,7 @@ Engine::Engine(const Process& process, Disk& disk, Policy::Loading loading)
       policy(loading) {
   Text prefix = interpreter.virtual_environment;
   if (prefix.empty() && interpreter.is_python) prefix = conda_prefix();
-  policy.add_standard_files(disk, process, prefix);
+  policy.add_standard_files(disk, process, prefix, interpreter.path);
   policy.add_variables(disk, process);
 }
 
@@ -35,7 +36,8 @@ const Vector<String>& Engine::roots() {
 Text Engine::conda_prefix() {
   return lazily(learnt.conda_prefix, [&]() -> String {
     Text prefix = parent(parent(process.executable));
-    return is_absolute(prefix) && Disk::exists(under(prefix, "conda-meta")) ? prefix : Text();
+    String marker = under(prefix, "conda-meta");
+    return is_trusted(disk, {marker, {process.executable}, marker}) ? prefix : Text();
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "policy/base/paths.h"
 #include "policy/base/version.h"
+#include "policy/files/trust.h"
 
 namespace gpuaudit {
 namespace {
@@ -93,6 +94,7 @@ String library_version(Disk& disk, const Interpreter& interpreter) {
 
 struct RootFinder {
   Disk& disk;
+  Text executable;
   Vector<String> roots;
   Vector<FileId> seen;
 
@@ -120,9 +122,17 @@ struct RootFinder {
     }
   }
 
+  // The prefix is a guess from the interpreter's path: /tmp, for /tmp/cpython/python. In a
+  // directory that is open to all, somebody else may have made the folder.
+  bool has_folder(Text prefix, Text name) {
+    String folder = under(prefix, name);
+    return disk.holds(prefix, name) && ((disk.permissions(prefix).mode & S_IWOTH) == 0 ||
+                                        is_trusted(disk, {folder, {executable}, folder}));
+  }
+
   void add_prefix(Text prefix, Text python) {
     for (Text lib : {"lib64", "lib"}) {
-      if (disk.holds(prefix, lib))
+      if (has_folder(prefix, lib))
         add_site(concat(under(prefix, lib), "/", python, "/site-packages"));
     }
   }
@@ -130,8 +140,9 @@ struct RootFinder {
   // Distributions keep pip's packages apart from their own, each in its own way.
   void add_base(Text prefix, Text python) {
     String debian = under(prefix, "lib/python3/dist-packages");
-    if (disk.glance(debian).exists) {
-      add_site(concat(under(prefix, "local/lib/"), python, "/dist-packages"));
+    if (disk.glance(debian).exists && has_folder(prefix, "lib")) {
+      if (has_folder(prefix, "local"))
+        add_site(concat(under(prefix, "local/lib/"), python, "/dist-packages"));
       add_site(debian);
       add_site(concat(under(prefix, "lib/"), python, "/dist-packages"));
       return;
@@ -170,6 +181,7 @@ Interpreter find_interpreter(Disk& disk, const Process& process) {
   if (invoked.empty()) return interpreter;
   String real = process.executable.empty() ? disk.real_path(invoked) : process.executable;
   interpreter.is_python = true;
+  interpreter.path = invoked;
   interpreter.base_prefix = parent(parent(real));
   interpreter.version = minor_version(after(base_name(real), "python"));
   read_virtual_environment(disk, invoked, interpreter);
@@ -183,7 +195,7 @@ Interpreter find_interpreter(Disk& disk, const Process& process) {
 }
 
 Vector<String> import_roots(Disk& disk, const Process& process, const Interpreter& interpreter) {
-  RootFinder finder{disk, {}, {}};
+  RootFinder finder{disk, process.executable, {}, {}};
   const Environment& environment = process.environment;
   if (!interpreter.is_python) return {};
   if (interpreter.reads_environment) {

@@ -9,6 +9,8 @@ namespace gpuaudit {
 struct Interpreter {
   // The rest is empty unless this is set.
   bool is_python = false;
+  // As it was started, which in a virtual environment is a link.
+  String path;
   String virtual_environment;
   String base_prefix;
   String version;  // "3.13", or "3.13t"; empty if the files do not tell

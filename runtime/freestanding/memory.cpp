@@ -68,12 +68,13 @@ void* memchr(const void* start, int value, size_t size) {
   uint64_t pattern = kLowBits * static_cast<Byte>(value);
   uint64_t before_start = (uint64_t{1} << (first % 8 * 8)) - 1;
   for (uintptr_t at = first - first % 8;; at += 8, before_start = 0) {
-    if (uint64_t zeros =
-            zero_bytes((*reinterpret_cast<const Word*>(at) ^ pattern) | before_start)) {
-      uintptr_t found = at + __builtin_ctzll(zeros) / 8;
-      return found - first < size ? reinterpret_cast<void*>(found) : nullptr;
-    }
-    if (at + 8 - first >= size) return nullptr;
+    uint64_t word = (*reinterpret_cast<const Word*>(at) ^ pattern) | before_start;
+    uintptr_t reach = at + 8 - first;
+    // The bytes after the end may never have been written, and valgrind would report their use.
+    if (reach > size) word |= ~uint64_t{0} << (8 - (reach - size)) * 8;
+    if (uint64_t zeros = zero_bytes(word))
+      return reinterpret_cast<void*>(at + __builtin_ctzll(zeros) / 8);
+    if (reach >= size) return nullptr;
   }
 }
 

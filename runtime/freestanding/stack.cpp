@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <initializer_list>
 
 #include "policy/base/host.h"
 #include "runtime/freestanding/runtime.h"
@@ -87,6 +88,21 @@ char* stack = nullptr;
 void* resume = nullptr;
 const char* last_cause = nullptr;
 
+uint64_t signals_to_block() {
+  auto bit = [](int signal) { return uint64_t{1} << (signal - 1); };
+  // A sandbox may trap our calls and carry them out in a handler. Blocked, that signal is fatal.
+  uint64_t signals = ~bit(SIGSYS);
+  // On a file system that never answers, these must still end the process. Without a handler, they
+  // run no code that could see our stack.
+  for (int signal : {SIGINT, SIGTERM}) {
+    // The kernel's struct sigaction starts with the handler, and 0 is SIG_DFL.
+    uintptr_t action[4] = {1};
+    sys(SYS_rt_sigaction, signal, nullptr, action, sizeof signals);
+    if (action[0] == 0) signals &= ~bit(signal);
+  }
+  return signals;
+}
+
 }  // namespace
 
 // Only a stack that could not be mapped gives up without a cause.
@@ -106,9 +122,8 @@ runtime::Ending runtime::run_apart(void (*work)(const void*), const void* argume
   char* top = where == Stack::callers ? static_cast<char*>(__builtin_frame_address(0)) - kGap
                                       : stack + kStackSize;
   bool block_signals = where == Stack::own_without_signals;
-  // A sandbox may trap our calls and carry them out in a handler. Blocked, that signal is fatal.
-  uint64_t all = ~(uint64_t{1} << (SIGSYS - 1)), before = 0;
-  if (block_signals) sys(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+  uint64_t blocked = block_signals ? signals_to_block() : 0, before = 0;
+  if (block_signals) sys(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
   long gave_up = gpuaudit_enter_stack(argument, work, top, &resume);
   if (block_signals) sys(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof before);
   return gave_up != 0 ? Ending::gave_up : Ending::finished;

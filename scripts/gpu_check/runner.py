@@ -37,7 +37,10 @@ def plain_environment() -> dict[str, str]:
     entries = environment.get("LIBRARY_PATH", "").split(":")
     for at, entry in enumerate(entries[1:]):
         if entry.endswith("/gpuaudit/link"):
-            if environment.get("TRITON_LIBCUDA_PATH") == entries[at]:
+            driver = entries[at]
+            if driver.startswith(entry):
+                driver = os.path.dirname(driver[len(entry) :])
+            if environment.get("TRITON_LIBCUDA_PATH") == driver:
                 del environment["TRITON_LIBCUDA_PATH"]
             environment["LIBRARY_PATH"] = ":".join(entries[:at] + entries[at + 2 :])
     environment.pop("GPUAUDIT_DISABLE", None)

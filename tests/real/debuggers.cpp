@@ -26,11 +26,25 @@ TEST_F(RealTools, ValgrindSeesAnOverflowInAnEnabledPython) {
                                     .code("void* malloc(unsigned long); void overflow(void) { "
                                           "((volatile char*)malloc(8))[8] = 1; }"));
   enable();
-  EXPECT_THAT(
-      machine.run({"valgrind", "-q", "--undef-value-errors=no", "--error-exitcode=9", kPython, "-c",
-                   "import _ctypes as c; c.call_function(c.dlsym(c.dlopen('/libbug.so'), "
-                   "'overflow'), ())"}),
-      Fails("Invalid write of size 1"));
+  const std::string script =
+      "import _ctypes as c; c.call_function(c.dlsym(c.dlopen('/libbug.so'), 'overflow'), ())";
+  EXPECT_THAT(machine.run({"valgrind", "-q", "--undef-value-errors=no", "--error-exitcode=9",
+                           kPython, "-c", script}),
+              Fails("Invalid write of size 1"));
+}
+
+TEST_F(RealTools, ValgrindIsNotMisledByTheFilesThatTheModuleInspects) {
+  add_valgrind();
+  Library runtime = machine.toolkit("12.1").add(
+      Lib("libcudart.so.12")
+          .code("void* malloc(unsigned long); char data[1 << 20] = {1};"
+                "void overflow(void) { ((volatile char*)malloc(8))[8] = 1; }"));
+  machine.program("/app");
+  machine.set_env(kLlp, runtime.directory());
+  Words command{"valgrind", "-q", "/app", "open", "libcudart.so.12", "call", "overflow"};
+  auto names_the_function = HasSubstr(": overflow (in " + runtime.path);
+  EXPECT_THAT(machine.without_gpuaudit().run(command).err, names_the_function);
+  EXPECT_THAT(machine.run(command).err, AllOf(names_the_function, Not(HasSubstr("uninitialised"))));
 }
 
 TEST_F(RealTools, HeaptrackSeesTheAllocationsOfAnEnabledPython) {

@@ -117,7 +117,10 @@ struct Inject : testing::Test {
     Machine image = Machine::with_real_programs();
     Library wheel = image.wheel("cuda_runtime", "12.4.127").add("libcudart.so.12");
     image.driver("/usr/lib64-nvidia", "535.104.05");
-    for (const auto& [source, target] : mounts) image.place(target, machine.outside(source));
+    for (const auto& [source, target] : mounts) {
+      fs::create_directories(image.outside(target).parent_path());
+      fs::copy(machine.outside(source), image.outside(target), fs::copy_options::recursive);
+    }
     image.set_env(split(variable, '=').at(0), split(variable, '=').at(1));
     EXPECT_THAT(image.python("import ctypes.util; ctypes.CDLL('libcudart.so.12'); "
                              "print(ctypes.util.find_library('cuda'))"),

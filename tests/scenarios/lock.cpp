@@ -123,6 +123,17 @@ TEST_F(Lock, RefusesARecordThatAFullDiskCutShort) {
   }
 }
 
+TEST_F(Lock, RefusesARecordOfAProcessThatHadNoDescriptorLeft) {
+  std::string earlier = lock_once();
+  EXPECT_THAT(lock({"python", "-c", load + R"(
+import resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
+try: ctypes.CDLL("libcublas.so.12")
+except OSError: pass)"}),
+              IsRefused("out of file descriptors"));
+  EXPECT_EQ(text(), earlier);
+}
+
 TEST_F(Lock, RefusesARecordThatAnotherUserCouldNotWrite) {
   machine.wheel("cublas", "12.4.5.8").add("libcublas.so.12");
   machine.real_user = 0;

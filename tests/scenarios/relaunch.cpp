@@ -33,6 +33,23 @@ TEST_F(Relaunch, LetsGccLinkTheDriver) {
   EXPECT_THAT(machine.python(script), Prints(""));
 }
 
+TEST_F(Relaunch, KeepsADirectoryWithACLibraryOffTheLinkersPath) {
+  fs::remove_all(machine.outside(kDriverDirectory));
+  machine.driver("/usr/lib64", "535.104.05");
+  machine.write("/usr/lib64/libc.so", "This is not the compiler's C library.");
+  machine.write("/k.c", "int ask_kernel(void); int main(void) { return ask_kernel() + 1; }");
+  const std::string script =
+      "import ctypes.util, os; print(ctypes.util.find_library('cuda'), "
+      "os.system('gcc /k.c -lcuda -o /tmp/k && /tmp/k'))";
+  EXPECT_THAT(machine.python(script), Prints("libcuda.so.1 0\n"));
+  const std::string stand_in = "/opt/gpuaudit/link/usr/lib64/driver:/opt/gpuaudit/link";
+  EXPECT_THAT(machine.python(kVariables), Prints("/usr/lib64 " + stand_in + "\n"));
+
+  Machine without_driver = Machine::with_real_programs();
+  without_driver.set_env("TRITON_LIBCUDA_PATH", "/usr/lib64").set_env("LIBRARY_PATH", stand_in);
+  EXPECT_THAT(without_driver.python(kVariables), Prints("None None\n"));
+}
+
 TEST_F(Relaunch, IsInvisible) {
   const std::string body = R"(
 import ctypes, os, sys

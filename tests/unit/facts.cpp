@@ -67,11 +67,12 @@ TEST(Wheel, IsNamedAsEachCudaMajorNamesIt) {
 }
 
 TEST(DriverVariables, ComeOutAsTheyWentIn) {
+  Disk disk;
   for (const char* entry : {"A=b", "LIBRARY_PATH=/mine:/too", "TRITON_LIBCUDA_PATH=/mine"}) {
     Environment before;
     before.entries = {entry};
     Environment after = before;
-    add_driver_variables(after, "/driver/libcuda.so.1", "/p/lib/libgpuaudit.so");
+    add_driver_variables(disk, after, "/driver/libcuda.so.1", "/p/lib/libgpuaudit.so");
     EXPECT_TRUE(after.get("LIBRARY_PATH").ends_with("/driver:/p/lib/gpuaudit/link"));
     remove_driver_variables(after, "/another/libgpuaudit.so");
     EXPECT_EQ(after, before) << entry;
