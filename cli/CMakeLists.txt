@@ -3,7 +3,7 @@ add_executable(gpuaudit ${sources})
 compile_by_folder(gpuaudit)
 # It alone includes CLI11, which is slow to compile.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# The command spends its time in the engine and in libelf, and compiles twice as fast this way.
+# The command spends its time in the engine and in libelf, so it need not wait for more optimisation.
 target_compile_options(gpuaudit PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(gpuaudit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(gpuaudit PRIVATE GPUAUDIT_VERSION="${PROJECT_VERSION}")

@@ -79,8 +79,9 @@ struct Reason {
     deliberate_path,
     several_majors,
     only_loader_knows,
-    family_is_bound,  // who: the loaded member of the family
-    loaded_at_start,  // who: the loaded file
+    family_is_bound,          // who: the loaded member of the family
+    bound_to_excluded_wheel,  // who: the loaded member of the family
+    loaded_at_start,          // who: the loaded file
   };
 
   Kind kind = none;

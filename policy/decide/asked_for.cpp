@@ -1,6 +1,7 @@
 #include "policy/decide/asked_for.h"
 
 #include "policy/base/paths.h"
+#include "policy/decide/family.h"
 #include "policy/machine/metadata.h"
 #include "policy/vendors/cuda.h"
 
@@ -108,6 +109,27 @@ bool has_package(const Lookup& lookup) {
          !package_root(engine, parent(engine.absolute(lookup.request.requester.path))).empty();
 }
 
+void add_packages_in_use(const Lookup& lookup, Mentions& mentions) {
+  Vector<String> directories;
+  for (const Object& object : packaged_objects(lookup)) {
+    String path = lookup.engine.absolute(object.path);
+    // The files of one directory nearly always belong to one distribution.
+    if (has(directories, parent(path))) continue;
+    directories.push_back(parent(path));
+    if (std::optional owner = owner_of(lookup.engine, path))
+      mentions.add(*owner, Mentions::Reach::dependencies);
+  }
+}
+
+Reason first_floor_above(const Mentions& mentions, const Release& release) {
+  for (const Mention& mention : mentions.found) {
+    if (mention.is_certain && !release.is_lower_bound &&
+        falls_short(mention.range, release.version))
+      return {Reason::outside_range, mention.range, mention.declared_by, release.version};
+  }
+  return {};
+}
+
 }  // namespace
 
 Proof who_asks_for(const Lookup& lookup, const Copy& copy) {
@@ -115,18 +137,12 @@ Proof who_asks_for(const Lookup& lookup, const Copy& copy) {
   std::optional wheel = wheel_of(engine, lookup.rule, *copy.file);
   Text directory = parent(copy.path());
   Text relative = directory.substr(package_root(engine, directory).size());
-  Mentions mentions(lookup, wheel ? wheel->name.view() : Text());
   std::optional<String> asker;
-  Vector<String> directories;
   for (const Object& object : packaged_objects(lookup)) {
-    String path = engine.absolute(object.path);
-    if (!asker && names_directory(engine, object, relative)) asker = base_name(path);
-    // The files of one directory nearly always belong to one distribution.
-    if (has(directories, parent(path))) continue;
-    directories.push_back(parent(path));
-    if (std::optional owner = wheel ? owner_of(engine, path) : std::nullopt)
-      mentions.add(*owner, Mentions::Reach::dependencies);
+    if (!asker && names_directory(engine, object, relative)) asker = base_name(object.path);
   }
+  Mentions mentions(lookup, wheel ? wheel->name.view() : Text());
+  if (wheel) add_packages_in_use(lookup, mentions);
   if (auto first = std::ranges::find(mentions.found, true, &Mention::is_certain);
       first != mentions.found.end())
     asker = first->package;
@@ -161,13 +177,22 @@ Reason check_declared_floor(const Lookup& lookup, const Copy& copy) {
       wheel ? wheel->name
             : package_to_install(lookup.rule, cuda_major_of(engine, lookup.rule, *copy.file)));
   mentions.add(*owner, Mentions::Reach::own_lines);
-  const Release& release = lookup.release(*copy.file);
-  for (const Mention& mention : mentions.found) {
-    if (mention.is_certain && !release.is_lower_bound &&
-        falls_short(mention.range, release.version))
-      return {Reason::outside_range, mention.range, mention.declared_by, release.version};
-  }
-  return {};
+  return first_floor_above(mentions, lookup.release(*copy.file));
+}
+
+bool is_bound_to_a_wheel_that_is_too_old(const Lookup& lookup) {
+  Engine& engine = lookup.engine;
+  const MappedFile* theirs = lookup.unaided().certain ? lookup.replaced() : nullptr;
+  if (theirs == nullptr || !lookup.terms.bound_to || !lookup.rule.has_built_in_preference())
+    return false;
+  const Object& bound = *lookup.terms.bound_to;
+  const Release& release = loaded_release(engine, bound);
+  if (!is_newer(lookup.release(*theirs), release)) return false;
+  std::optional wheel = wheel_of(engine, lookup.rule, engine.disk.map(engine.absolute(bound.path)));
+  if (!wheel) return false;
+  Mentions mentions(lookup, wheel->name);
+  add_packages_in_use(lookup, mentions);
+  return static_cast<bool>(first_floor_above(mentions, release));
 }
 
 }  // namespace gpuaudit

@@ -2,6 +2,7 @@
 
 #include "policy/base/paths.h"
 #include "policy/config/policy_values.h"
+#include "policy/decide/asked_for.h"
 #include "policy/decide/choice.h"
 #include "policy/decide/family.h"
 #include "policy/decide/fitness.h"
@@ -107,6 +108,10 @@ bool is_missed(const Lookup& lookup) {
 }
 
 void choose(const Lookup& lookup, Choice& choice, Decision& decision) {
+  if (is_bound_to_a_wheel_that_is_too_old(lookup) && !why_unfit(lookup, {lookup.replaced()})) {
+    decision.remark = {.kind = Reason::bound_to_excluded_wheel, .who = lookup.terms.bound_to->path};
+    return choice.record({lookup.replaced()}, Standing::chosen, {});
+  }
   std::optional<Copy> stranger;
   if (lookup.terms.bound_to) {
     decision.remark = {.kind = Reason::family_is_bound, .who = lookup.terms.bound_to->path};

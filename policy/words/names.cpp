@@ -92,6 +92,9 @@ static String own_text(const Reason& reason) {
     case Reason::several_majors: return "the name has no version, and several majors are installed";
     case Reason::only_loader_knows: return "only ld.so knows what its search will find";
     case Reason::family_is_bound: return SENTENCE("the family is bound by {}", who);
+    case Reason::bound_to_excluded_wheel:
+      return SENTENCE(
+          "the loaded {} is too old for a package in use, so the rest need not match it", who);
     case Reason::loaded_at_start: return SENTENCE("it is loaded from the start, as {}", who);
   }
   return {};

@@ -64,9 +64,10 @@ void check_grounds(const RandomMachine& random, const Output& unaided, const Out
   Words before = loaded_files(unaided);
   std::map<std::string, std::string> grounds = grounds_in(aided);
   for (const std::string& file : loaded_files(aided)) {
-    if (!random.files.contains(file) || std::ranges::count(before, file) > 0) continue;
     std::string name = fs::path(file).filename(),
                 ground = grounds[name.substr(0, name.find(".so"))];
+    if (!random.files.contains(file) || (ground.empty() && std::ranges::count(before, file) > 0))
+      continue;
     ASSERT_NE(ground, "") << file << " has no ground\n" << aided;
     tally["ground " + ground]++;
     const FileTruth& now = random.files.at(file);
@@ -116,7 +117,8 @@ void compare(const RandomMachine& random, const Words& steps, const Output& unai
   Output aided = random.machine.with_env("GPUAUDIT_LOG", "info").probe(steps);
   EXPECT_LE(aided.status, 1) << aided;
   bool mixed_unaided = is_mixed(random, loaded_files(unaided));
-  if (is_mixed(random, loaded_files(aided))) {
+  // A wheel that is too old for the package does not keep its family together.
+  if (is_mixed(random, loaded_files(aided)) && random.own_checks(loaded_files(aided)).empty()) {
     tally["mixed, with a warning"]++;
     EXPECT_THAT(aided.err, HasSubstr("another release")) << aided;
   }

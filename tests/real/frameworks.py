@@ -68,6 +68,66 @@ def pathfinder():
     return [load_nvidia_dynamic_lib(name).found_via for name in ("cudart", "cublas")]
 
 
+def tensorflow_cudnn():
+    import tensorflow as tf
+
+    # Without a GPU TensorFlow stops before cuDNN. Its stand-in for this function opens it by name.
+    found = set()
+    with open("/proc/self/maps") as maps:
+        paths = {line.split()[-1] for line in maps if "/libtensorflow_" in line}
+    for path in sorted(paths):
+        get_version = getattr(ctypes.CDLL(path), "cudnnGetVersion", None)
+        if get_version is not None:
+            found.add(get_version())
+    return found, tf.ones(2).numpy().sum().item()
+
+
+def jax_cudnn():
+    import jax_plugins.xla_cuda12 as plugin
+
+    plugin._load_nvidia_libraries()
+    plugin._import_extensions()
+    return plugin.cuda_versions.cudnn_get_version()
+
+
+def torch_cudnn():
+    import torch
+
+    return torch._C._cudnn.getRuntimeVersion(), torch.ones(2).sum().item()
+
+
+def vllm():
+    import torch
+    import vllm
+    from vllm.platforms import cuda  # noqa: F401
+
+    return vllm.__version__, torch.version.cuda, torch.ones(2).sum().item()
+
+
+def cupy_and_bitsandbytes():
+    import bitsandbytes
+    import cupy
+    import torch
+
+    return bitsandbytes.__version__, cupy.cuda.nvrtc.getVersion(), torch.version.cuda
+
+
+def cupy_import():
+    import cupy
+
+    return cupy.__version__
+
+
+def pathfinder_toolkit():
+    from cuda import pathfinder
+
+    return (
+        pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path,
+        pathfinder.find_nvidia_binary_utility("nvdisasm"),
+        pathfinder.find_nvidia_header_directory("cccl"),
+    )
+
+
 result = globals()[sys.argv[1]]()
 print("result", result)
 with open("/proc/self/maps") as maps:

@@ -1,6 +1,7 @@
 // When a vendor's wheel may replace a copy that ld.so would have found, and answer a probe.
 #include "tests/support/doctor.h"
 #include "tests/support/grounds.h"
+#include "tests/support/vendors.h"
 
 namespace test {
 namespace {
@@ -67,6 +68,20 @@ TEST_F(OlderWheel, IsAskedForByAPackageThatIsLoadedUnlessAnotherOfThemExcludesIt
   Words plain = opened_by("plain", {});
   expect_override(machine, torch + plain, wheel, "wheel-asked-for");
   expect_unchanged(machine, torch + jax + plain, newer);
+}
+
+TEST_F(OlderWheel, ThatWasOpenedByItsPathDoesNotHoldItsPartsBackFromAPackageThatExcludesIt) {
+  Install install = machine.wheel("cudnn", "9.1.0.70");
+  install.add(Lib(kCudnn).opens().runpath("$ORIGIN"));
+  Library own_part = install.add("libcudnn_graph.so.9");
+  Library newer_part = machine.folder(newer.directory(), "9.10.2").add("libcudnn_graph.so.9");
+  Words use{"open", wheel.path, "via", "libcudnn_graph.so.9"};
+  expect_unchanged(
+      machine,
+      Words{"open", opened_by("jax", {"nvidia-cudnn-cu12>=9.8; extra == 'cuda'"})[1]} + use, wheel,
+      newer_part);
+  expect_override(machine, Words{"open", opened_by("torch", {kPinned})[1]} + use, own_part,
+                  "mixed-family");
 }
 
 TEST_F(OlderWheel, GoesToAScriptUnlessAnInstalledPackageExcludesIt) {
@@ -184,6 +199,18 @@ TEST_F(Probe, IsNoLimitOnWhatALibraryLinksTo) {
   machine.set_env("CUDA_HOME", "/usr/local/cuda-12.4");
   Library linked = machine.package("ext").add(Lib("libext.so").needs("libnvrtc.so.13"));
   expect_override(machine, {"open", linked.path}, thirteen, "no-file");
+}
+
+TEST(ToolkitFinder, ThatPathfinderStartsGetsWhatTheLoaderFinds) {
+  Machine machine = Machine::with_real_programs();
+  Library wheel = machine.wheel("cuda_runtime", "12.6.77").add("libcudart.so.12");
+  Library toolkit = machine.toolkit("12.4").add("libcudart.so.12");
+  machine.ldconfig({toolkit.directory()});
+  std::string script = kAsk + "ctypes.CDLL('libcudart.so.12'); print(*mapped('libcudart'))";
+  for (const char* module : {"/cuda/pathfinder/canary.py", "/other.py"})
+    machine.write(kSite + module, script);
+  EXPECT_THAT(machine.run({kPython, "-m", "other"}), Prints(wheel.path + "\n"));
+  EXPECT_THAT(machine.run({kPython, "-m", "cuda.pathfinder.canary"}), Prints(toolkit.path + "\n"));
 }
 
 TEST(OptionalPart, ThatLacksItsAddOnEarnsNoWarning) {
