@@ -212,7 +212,8 @@ Decision decide(Engine& engine, const Request& request, Detail detail) {
   Decision decision = decide_at(engine, request, Depth::with_family, detail);
   // Finding nothing is the one answer that a `pip install` a moment ago would change.
   if (may_be_stale && decision.has_rule && decision.outcome == Outcome::pass &&
-      decision.chosen() == nullptr && decision.unaided.empty() && !decision.remark) {
+      decision.chosen() == nullptr && decision.unaided.empty() && !decision.remark &&
+      !engine.disk.has_looked_too_often()) {
     engine.refresh();
     decision = decide_at(engine, request, Depth::with_family, detail);
   }
