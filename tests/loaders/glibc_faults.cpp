@@ -49,7 +49,7 @@ TEST_P(EveryNative, StaticTlsThatGrowsLibraryByLibraryFits) {
               Fails("cannot allocate memory in static TLS block"));
   EXPECT_THAT(machine.probe({}), AllOf(Loads(small, large), IsQuiet()));
   // 2.17 has no tunable for it, and there the program runs without the module.
-  EXPECT_EQ(machine.dlopen("libcuda.so.1").status, is({"2.17"}) ? 1 : 0);
+  EXPECT_EQ(machine.probe({"open", "libcuda.so.1"}).status, is({"2.17"}) ? 1 : 0);
 }
 
 TEST_P(EveryNative, StaticTlsThatOnlyTheProgramReachesDirectlyFits) {
