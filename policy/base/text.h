@@ -91,14 +91,17 @@ String concat(const Parts&... parts) {
 
 String decimal(uint64_t number);
 
+// From version 10 on, fmt formats a String only through this.
+inline Text format_as(const String& text) { return text; }
+
 // fmt's compiled formats need no part of its library, so the module can use them. They take Text
-// and integers.
-template <typename Format, typename... Arguments>
-String format(const Format& compiled, const Arguments&... arguments) {
+// and integers. This is an object, because a call of a function would also find fmt::format, which
+// newer versions of fmt put in the namespace of their compiled formats.
+inline constexpr auto format = [](const auto& compiled, const auto&... arguments) {
   String result;
   fmt::format_to(std::back_inserter(result), compiled, arguments...);
   return result;
-}
+};
 
 // The pieces of a text between separators, empty ones included. Allocates nothing.
 class Split {

@@ -121,6 +121,15 @@ void add_packages_in_use(const Lookup& lookup, Mentions& mentions) {
   }
 }
 
+// A script's ctypes call cannot be told from that of a package whose own libraries are not loaded
+// yet. So where nobody in use asks for the wheel, any installed package's range counts.
+void add_installed_packages(Engine& engine, Mentions& mentions) {
+  for (const String& root : mentions.roots()) {
+    for (const Distribution& installed : distributions_in(engine, root))
+      mentions.add(installed, Mentions::Reach::own_lines);
+  }
+}
+
 Reason first_floor_above(const Mentions& mentions, const Release& release) {
   for (const Mention& mention : mentions.found) {
     if (mention.is_certain && !release.is_lower_bound &&
@@ -149,13 +158,7 @@ Proof who_asks_for(const Lookup& lookup, const Copy& copy) {
   if (!asker && has_package(lookup)) return {{}, {Reason::wheel_not_asked_for}};
   if (mentions.is_incomplete) return {{}, {Reason::wheel_not_asked_for}};
 
-  // A script's ctypes call cannot be told from that of a package, so there any range counts.
-  if (!asker && wheel) {
-    for (const String& root : mentions.roots()) {
-      for (const Distribution& installed : distributions_in(engine, root))
-        mentions.add(installed, Mentions::Reach::own_lines);
-    }
-  }
+  if (!asker && wheel) add_installed_packages(engine, mentions);
   for (const Mention& mention : mentions.found) {
     if (wheel && allows(mention.range, wheel->version) != Truth::yes) {
       return {{},
@@ -192,6 +195,7 @@ bool is_bound_to_a_wheel_that_is_too_old(const Lookup& lookup) {
   if (!wheel) return false;
   Mentions mentions(lookup, wheel->name);
   add_packages_in_use(lookup, mentions);
+  if (mentions.found.empty()) add_installed_packages(engine, mentions);
   return static_cast<bool>(first_floor_above(mentions, release));
 }
 

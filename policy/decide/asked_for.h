@@ -14,7 +14,8 @@ namespace gpuaudit {
 // The ground for a wheel's copy, if somebody asks for that wheel and nobody's range excludes it.
 Proof who_asks_for(const Lookup& lookup, const Copy& copy);
 
-// Whether the family is bound to a wheel that is too old for a package in use, while ld.so would
+// Whether the family is bound to a wheel that is too old for a package in use (or, if none of those
+// names it, for any installed package), while ld.so would
 // find a newer member.
 //
 // JAX opens the wheel's libcudnn.so.9 by its path, even if that is torch's 9.1 and JAX

@@ -127,9 +127,14 @@ Proof Burden::prove(const Lookup& judged, const Copy& copy, bool is_users) {
   }
   Proof proof = against_a_working_choice(judged, copy);
   if (proof.ground) return proof;
-  if (const Ground& failure = lazily(loaders_failure_, [&] { return how_loader_fails(lookup_); }))
-    return {failure, {}};
-  return proof.objection ? proof : objected({Reason::no_ground});
+  const Ground& failure = lazily(loaders_failure_, [&] { return how_loader_fails(lookup_); });
+  if (!failure) return proof.objection ? proof : objected({Reason::no_ground});
+  // A mix may happen to work, which a copy that is known to fail cannot improve on.
+  if (failure.kind == Ground::mixed_family) {
+    if (Reason reason = check_declared_floor(lookup_, copy)) return objected(reason);
+    if (Reason reason = why_it_cannot_run(lookup_, copy)) return objected(reason);
+  }
+  return {failure, {}};
 }
 
 }  // namespace gpuaudit

@@ -183,6 +183,8 @@ class CudaStack {
     if (has_gpu_) steps = steps + Words{"via", kLibcuda};
     if (dice_.one_in(2)) steps = steps + Words{"try", "libnvrtc.so.13", "try", "libnvrtc.so.12"};
     steps = steps + Words{cudnn_is_optional ? "try" : "via", "libcudnn.so.9"};
+    // cuDNN always goes on to its parts. Without a handle to it, the package asks in its place.
+    if (cudnn_is_optional) steps = steps + Words{"try", "libcudnn_ops.so.9"};
     if (!cudnn_is_optional)
       steps = steps + Words{"open", "libcudnn.so.9", "try", "libcudnn_ops.so.9"};
 

@@ -32,15 +32,19 @@ std::string fault_of(const RandomMachine& random, const Output& output) {
   return random.own_checks(loaded);
 }
 
-// The grounds in the log, by the stem of the library that each is for.
+// "libcudnn" for every release of it. NVRTC's majors are two libraries here.
+std::string library_of(const std::string& path) {
+  std::string name = fs::path(path).filename();
+  return name.substr(0, name.starts_with("libnvrtc") ? name.find(".so.") + 6 : name.find(".so"));
+}
+
+// The grounds in the log, by the library that each is for.
 std::map<std::string, std::string> grounds_in(const Output& output) {
   std::map<std::string, std::string> grounds;
   for (const std::string& line : split(output.err, '\n')) {
     Words words = split(line, ' ');
     if (words.size() < 4 || words[2] != "->" || words[words.size() - 2] != "ground:") continue;
-    std::string name = fs::path(words[3]).filename();
-    if (words.back() != "same-file")
-      grounds.emplace(name.substr(0, name.find(".so")), words.back());
+    if (words.back() != "same-file") grounds.emplace(library_of(words[3]), words.back());
   }
   return grounds;
 }
@@ -64,8 +68,7 @@ void check_grounds(const RandomMachine& random, const Output& unaided, const Out
   Words before = loaded_files(unaided);
   std::map<std::string, std::string> grounds = grounds_in(aided);
   for (const std::string& file : loaded_files(aided)) {
-    std::string name = fs::path(file).filename(),
-                ground = grounds[name.substr(0, name.find(".so"))];
+    std::string name = library_of(file), ground = grounds[name];
     if (!random.files.contains(file) || (ground.empty() && std::ranges::count(before, file) > 0))
       continue;
     ASSERT_NE(ground, "") << file << " has no ground\n" << aided;

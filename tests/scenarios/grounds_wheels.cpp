@@ -80,6 +80,7 @@ TEST_F(OlderWheel, ThatWasOpenedByItsPathDoesNotHoldItsPartsBackFromAPackageThat
       machine,
       Words{"open", opened_by("jax", {"nvidia-cudnn-cu12>=9.8; extra == 'cuda'"})[1]} + use, wheel,
       newer_part);
+  expect_unchanged(machine, use, wheel, newer_part);
   expect_override(machine, Words{"open", opened_by("torch", {kPinned})[1]} + use, own_part,
                   "mixed-family");
 }
@@ -112,6 +113,8 @@ TEST_F(OlderWheel, IsTakenWhenTheLoadersChoiceIsUnfitOrWouldMixTheFamily) {
   machine.wheel("cudnn", "9.1.0.70").add("libcudnn_ops.so.9");
   machine.folder("/stray", "9.3.0").add("libcudnn_ops.so.9");
   expect_override(machine.with_env(kLlp, "/stray:/opt/cudnn/lib"), plain, wheel, "mixed-family");
+  Words jax = opened_by("jax", {"nvidia-cudnn-cu12>=9.8"});
+  expect_unchanged(machine.with_env(kLlp, "/stray:/opt/cudnn/lib"), jax, newer);
   machine.write(newer.path, "");
   expect_override(machine, plain, wheel, "unfit-file");
 }
