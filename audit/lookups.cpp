@@ -3,6 +3,7 @@
 #include "audit/glibc_faults/ldd_format.h"
 #include "audit/log.h"
 #include "audit/record.h"
+#include "audit/requests.h"
 #include "policy/base/paths.h"
 #include "policy/words/messages.h"
 #include "runtime/link_maps.h"
@@ -47,8 +48,9 @@ void decide_and_tell(Session& session, Text name, const link_map* requester,
   Engine& engine = session.engine;
   // Every C++ program asks for libstdc++, whose rule is for Python alone.
   engine.policy.load_rule_of(base_name(name));
-  if (!engine.rule_for(base_name(name), object_of(requester, session.process).path).exists())
-    return;
+  bool has_rule =
+      engine.rule_for(base_name(name), object_of(requester, session.process).path).exists();
+  if (!has_rule && !is_recording(session)) return;
   engine.policy.load_all();
   Objects loaded = loaded_objects(program, requester, session.process);
   Request request{name, object_of(requester, session.process), loaded, at_start};
@@ -59,6 +61,8 @@ void decide_and_tell(Session& session, Text name, const link_map* requester,
                              level == LogLevel::debug  ? Detail::all_copies
                              : level == LogLevel::info ? Detail::versions
                                                        : Detail::choice);
+  if (is_recording(session)) note_request(session, request, decision);
+  if (!has_rule) return;
   if (decision.outcome == Outcome::pass && decision.unaided.empty() && !is_recording(session))
     session.misses.push_back(probe);
   if (!engine.options.disabled) tell_policy_errors(session);
@@ -84,7 +88,9 @@ const char* answer_request(const char* name, const link_map* requester, const li
   Text file_name = base_name(name);
   if (is_glibc_library(file_name)) return name;
   const Session* session = current_session();
-  if (session != nullptr && !may_have_rule(session->engine.policy, file_name)) return name;
+  if (session != nullptr && !may_have_rule(session->engine.policy, file_name) &&
+      !is_recording(*session))
+    return name;
   bool finished = with_session([&](Session* made) {
     decide_and_tell(*made, name, requester, program);
     return true;
@@ -106,6 +112,7 @@ void note_loaded(link_map* map, const link_map* program) {
     warn(*session, *session->awaited);
     log(*session, LogLevel::info, loaded_message(*session->awaited, name_of(map)));
     if (is_recording(*session)) {
+      note_release(*session, object_of(map, session->process));
       record_load(*session, session->awaited->name, name_of(map),
                   loaded_objects(program, map, session->process));
     }

@@ -147,7 +147,12 @@ Recording record_command(const Words& command, LaunchOptions options, Text direc
   recording.loss = watch.cause();
   Disk disk;
   for (const Directory::Entry& entry : disk.list(folder.path()).entries) {
-    read_entries(entry.name, disk.map(under(folder.path(), entry.name)).bytes, recording);
+    Text text = disk.map(under(folder.path(), entry.name)).bytes;
+    if (entry.name.view().ends_with(kRequestsSuffix)) {
+      recording.requests[before(entry.name, kRequestsSuffix)] = text;
+    } else {
+      read_entries(entry.name, text, recording);
+    }
     disk.release();
   }
   return recording;

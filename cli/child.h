@@ -20,6 +20,9 @@ struct Recording {
   int signal = 0;
   Vector<Load> loads;
   Vector<SkippedPlace> skipped_places;
+  // The text of each process's file of requests, by its HOST-PID. policy/base/record.h has the
+  // format.
+  Map<String> requests;
   // Why some loads are missing from the list; empty if none is known to be.
   String loss;
 };

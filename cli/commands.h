@@ -7,6 +7,7 @@ namespace gpuaudit {
 
 struct ReportOptions {
   std::string python, needed_by;
+  Words ignored;
   int pid = 0;
   bool json = false, observe = false;
 };

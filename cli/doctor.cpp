@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 #include "cli/doctor/checks.h"
+#include "cli/doctor/command.h"
+#include "cli/doctor/ids.h"
 #include "policy/base/install.h"
 
 namespace gpuaudit {
@@ -51,14 +53,47 @@ void check_skipped_places(const Engine& engine, const Recording& recording, Repo
   }
 }
 
+// The libraries that the packages ship, or that their modules link to.
+Vector<String> wanted_libraries(const Vector<Package>& packages) {
+  Vector<String> names;
+  Disk disk;
+  for (const Package& package : packages) {
+    for (const String& path : package.libraries) {
+      if (has(package.gpu_libraries, path)) add_once(names, String(base_name(path)));
+      if (!is_module(path) && !has(package.users, path)) continue;
+      disk.map(path).elf().any_needed([&](Text name) {
+        add_once(names, String(name));
+        return false;
+      });
+      disk.release();
+    }
+  }
+  return names;
+}
+
 void check_environment(Subject& subject, Report& report) {
   Progress progress;
-  Vector<Package> packages = scan_packages(subject, progress, report);
+  Catalogue catalogue(subject);
+  Vector<Package> packages = scan_packages(subject, catalogue, progress, report);
   list_packages(subject, packages, report);
-  check_drivers(subject, packages, report);
-  check_wheels(subject, packages, report);
-  check_graph(subject, packages, progress, report);
-  check_runtime(subject, report);
+  check_drivers(subject, packages, catalogue, report);
+  check_extras(subject, wanted_libraries(packages), Severity::warning, report);
+  check_wheels(subject, packages, catalogue, report);
+  check_unseen_wheels(subject, packages, report);
+  check_graph(subject, packages, catalogue, progress, report);
+  check_runtime(subject, catalogue, report);
+}
+
+// A failed command is a problem of its own only where nothing else explains it.
+int settle_status(const Ignored& ignored, Report& report) {
+  for (Finding& finding : report.findings) finding.is_ignored = ignored.covers(finding);
+  auto problems = std::ranges::count_if(
+      report.findings, [&](const Finding& finding) { return report.counts(finding); });
+  for (Finding& finding : report.findings) {
+    if (finding.kind == Finding::command_failed && problems > 1) finding.severity = Severity::note;
+  }
+  report.sort();
+  return report.has_usage_error ? kBadUsage : problems > 0 ? kProblemFound : kFine;
 }
 
 }  // namespace
@@ -67,6 +102,7 @@ int doctor_command(const ReportOptions& options, const Words& command) {
   if (options.observe && command.empty())
     throw UsageError("--observe needs a command: gpuaudit doctor --observe -- COMMAND...");
   if (options.pid != 0 && !command.empty()) throw UsageError("give either --pid or a command");
+  Ignored ignored(options.ignored);
   bool is_live = options.pid != 0 || !command.empty();
   Report report;
   String python;
@@ -75,23 +111,16 @@ int doctor_command(const ReportOptions& options, const Words& command) {
   } catch (const UsageError& error) {
     add_usage_error(report, {Finding::no_interpreter, error.what()});
   }
-  Recording recording;
-  if (!command.empty()) {
-    LaunchOptions launch;
-    launch.observe = options.observe;
-    Process process = this_process();
-    Text temporary = process.environment.get("TMPDIR");
-    // JSON has standard output to itself.
-    recording =
-        record_command(command, launch, is_absolute(temporary) ? temporary : "/tmp", options.json);
-  }
+  WatchedCommand watched;
+  // JSON has standard output to itself.
+  if (!command.empty()) watched = watch_command(command, options.observe, options.json);
 
   Subject subject(python);
   report.active = command.empty() ? is_active(subject) : !options.observe;
   check_policy(subject.engine, report);
   list_machine(subject, report);
   if (!command.empty()) {
-    inspect_recording(subject, recording, report);
+    inspect_command(subject, watched, report);
   } else if (options.pid == 0) {
     if (python.empty() && options.python.empty())
       report.add({Finding::no_python_on_path, {}, Severity::note});
@@ -103,15 +132,12 @@ int doctor_command(const ReportOptions& options, const Words& command) {
         report, {Finding::no_process, SENTENCE("there is no process {}", decimal(options.pid))});
   }
 
-  check_skipped_places(subject.engine, recording, report);
-  report.sort();
-  bool has_problem = std::ranges::any_of(
-      report.findings, [&](const Finding& finding) { return report.counts(finding); });
-  int status = report.has_usage_error ? kBadUsage : has_problem ? kProblemFound : kFine;
+  check_skipped_places(subject.engine, watched.recording, report);
+  int status = settle_status(ignored, report);
   if (options.json) {
-    print_report_json(report, subject.process, status);
+    print_report_json(report, subject.engine, status);
   } else {
-    print_report(report, subject.process);
+    print_report(report, subject.engine);
   }
   return status;
 }

@@ -1,5 +1,6 @@
 // Prints the engine's own decision for a library, as a process would get it.
 #include "cli/commands.h"
+#include "cli/doctor/preloads.h"
 #include "cli/json.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
@@ -7,6 +8,8 @@
 #include "policy/decide/fitness.h"
 #include "policy/decide/sources.h"
 #include "policy/decide/warnings.h"
+#include "policy/machine/packages.h"
+#include "policy/vendors/cuda.h"
 #include "policy/words/messages.h"
 
 namespace gpuaudit {
@@ -221,6 +224,16 @@ int explain_command(const std::string& library, const ReportOptions& options) {
   size_t requester = asker_is_program    ? 0
                      : needed_by.empty() ? subject.add_opener(simulation)
                                          : simulation.add(asker.object, {});
+  // What the requester's package opens by its path comes first, and answers for its name.
+  Text root = package_root(subject.engine, parent(needed_by));
+  if (!root.empty() && is_inside(needed_by, root)) {
+    String package = under(root, before(needed_by.view().substr(root.size() + 1), "/"));
+    for (const String& path : opened_from_other_wheels(
+             subject.engine, package, cuda_major_of_user(subject.engine, asker.object))) {
+      Decision decision;
+      simulation.open(subject.add_opener(simulation), subject.disk.map(path).object.path, decision);
+    }
+  }
   Page page;
   Json libraries = Json::array();
   int status = kFine;

@@ -61,6 +61,11 @@ class CommandLine {
         ->type_name("N")
         ->check(CLI::Range(1, 1 << 30).description(""));
     doctor.add_flag("--observe", report_.observe, "Redirect nothing while COMMAND runs");
+    doctor
+        .add_option("--ignore", report_.ignored,
+                    "Do not let this finding change the exit status; repeatable")
+        ->type_name("ID[:PACKAGE]")
+        ->allow_extra_args(false);
     add_json(doctor);
     take_command(doctor);
 

@@ -1,6 +1,7 @@
 #include "cli/subject.h"
 
 #include "cli/child.h"
+#include "cli/users_python.h"
 #include "policy/base/paths.h"
 
 namespace gpuaudit {
@@ -31,7 +32,7 @@ String find_python(Text given) {
       !is_python_name(base_name(disk.real_path(path)))) {
     throw UsageError(concat(printable(path), ": not a Python interpreter"));
   }
-  return path;
+  return users_python(path);
 }
 
 Subject::Subject(Text program) : process(process_of(program)), engine(process, disk) {}

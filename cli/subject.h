@@ -14,6 +14,8 @@ class Subject {
  public:
   // `program` may be empty.
   explicit Subject(Text program);
+  // Another subject's process, as it would be in a changed environment.
+  explicit Subject(Process changed) : process(std::move(changed)), engine(process, disk) {}
 
   // With the program, its preloads and their libraries loaded; under the policy if `aided`.
   Simulation start(bool aided);

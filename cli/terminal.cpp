@@ -39,6 +39,7 @@ Text variable(const char* name) { return std::getenv(name) != nullptr ? std::get
 
 Page::Page()
     : width_(width_of(STDOUT_FILENO)),
+      shortens_(isatty(STDOUT_FILENO) != 0),
       colour_(isatty(STDOUT_FILENO) != 0 && variable("NO_COLOR").empty() &&
               variable("TERM") != "dumb"),
       home_(variable("HOME")) {
@@ -67,7 +68,7 @@ void Page::wrap(Text text, Text lead, size_t indent, Style style) {
     line = {};
   };
   for (Text piece : Split(text, " ")) {
-    String word = shortened(for_display(piece), room);
+    String word = shortened(for_display(piece), shortens_ ? room : Text::npos);
     if (!line.empty() && columns(line) + 1 + columns(word) > room) flush();
     line += concat(line.empty() ? "" : " ", word);
   }
@@ -99,7 +100,8 @@ void Page::table(const Vector<Row>& rows) {
   for (const Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size() - 1), 0);
     for (size_t i = 0; i + 1 < row.size(); i++)
-      widths[i] = std::max(widths[i], std::min<size_t>(columns(for_display(row[i].text)), 30));
+      widths[i] = std::max(widths[i], std::min<size_t>(columns(for_display(row[i].text)),
+                                                       shortens_ ? 30 : Text::npos));
   }
   for (const Row& row : rows) {
     String lead = row.size() == 1 ? blanks(widths[0] + 4) : blanks(2);

@@ -35,6 +35,8 @@ class Page {
   void wrap(Text text, Text lead, size_t indent, Style style);
 
   size_t width_ = 100;
+  // Output that goes to a file or a pipe ends up in bug reports, which need whole paths.
+  bool shortens_ = false;
   bool colour_ = false, is_empty_ = true;
   String home_;
 };

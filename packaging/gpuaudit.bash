@@ -19,7 +19,7 @@ _gpuaudit() {
         1:*) words='run env path check explain doctor lock enable disable inject --help --version' ;;
         *:run:* | *:env:*) words="$launch --help" ;;
         *:lock:*) words="--output $launch --help" ;;
-        *:doctor:*) words='--python --pid --observe --json --help' ;;
+        *:doctor:*) words='--python --pid --observe --ignore --json --help' ;;
         *:explain:-*) words='--python --needed-by --json --help' ;;
         *:explain:*)
           words='driver nvml cudart cublas nvrtc nvjitlink cufft curand cusparse cusolver cupti

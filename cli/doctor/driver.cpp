@@ -18,7 +18,28 @@ Finding::Kind kind_of_wrong_driver(Engine& engine, Text name, const MappedFile& 
 
 // Login nodes and image builds have no use for a driver.
 Severity driver_severity(Engine& engine) {
-  return has_nvidia_gpu(engine) ? Severity::problem : Severity::warning;
+  return has_nvidia_device(engine) ? Severity::problem : Severity::warning;
+}
+
+// A package manager replaces the whole driver on disk, NVML included, and leaves the kernel module
+// running. In a container, a newer driver is more likely one that the image should not have.
+void note_pending_reboot(Engine& engine, Finding& finding) {
+  LibraryFile file = library_file(engine, finding.file.path);
+  Text folder = parent(finding.file.path);
+  bool is_systems = finding.through == Route::cache ||
+                    std::ranges::any_of(default_directories(engine), [&](const String& directory) {
+                      return Disk::identify(directory) == Disk::identify(folder);
+                    });
+  if (finding.mended || finding.reason.kind != Reason::other_kernel_module || !is_systems ||
+      compare(file.release.version, Version::parse(finding.reason.name)) <= 0 ||
+      Disk::exists("/.dockerenv") || Disk::exists("/run/.containerenv") ||
+      Disk::exists("/.singularity.d"))
+    return;
+  finding.kind = Finding::driver_awaits_reboot;
+  finding.subject = {};
+  finding.name = finding.reason.name;
+  finding.file = file;
+  finding.remedy = {Remedy::reboot};
 }
 
 struct DriverCheck {
@@ -58,37 +79,9 @@ struct DriverCheck {
     finding.file = {unaided->path};
     finding.through = decision.unaided_through;
     if (unaided->standing == Standing::unfit) finding.reason = unaided->reason;
+    note_pending_reboot(engine, finding);
     report.add(finding);
     return true;
-  }
-
-  void check_age(const Decision& decision, const Vector<Package>& packages) {
-    uint32_t needed = 0;
-    Text user;
-    for (const Package& package : packages) {
-      for (const String& path : package.gpu_libraries) {
-        Text name = own_name(subject.disk.map(path).object);
-        Rule rule = engine.rule_for(name, {});
-        uint32_t major = is_numbered_as_cuda(rule) ? cuda_major_of_name(rule, name) : 0;
-        if (major > needed) user = path;
-        needed = std::max(needed, major);
-      }
-    }
-    Version kernel = Version::parse(kernel_driver(engine));
-    Version known = cuda_known_to(engine, kernel);
-    if (!known.known() || known.major() >= needed) return;
-    const Candidate* chosen = decision.chosen();
-    bool mended =
-        chosen != nullptr && cuda_known_to(engine, chosen->release.version).major() >= needed;
-    if (mended && Disk::identify(decision.unaided) == chosen->id) return;
-    report.add({.kind = Finding::driver_too_old,
-                .severity = severity,
-                .mended = mended,
-                .name = kernel_driver(engine),
-                .file = {user},
-                .other = {mended ? chosen->path : String()},
-                .found = known,
-                .wanted = Version::of_major(needed)});
   }
 };
 
@@ -106,20 +99,41 @@ void check_loaded_drivers(Subject& subject, Text who, const Vector<String>& path
     Reason reason = check_stub(by_path, {&file});
     if (!reason) reason = check_driver(by_path.for_version({}), {&file});
     if (!reason) continue;
-    report.add({.kind = kind_of_wrong_driver(engine, name, file),
-                .subject = name,
-                .severity = driver_severity(engine),
-                .file = {path},
-                .reason = reason,
-                .seen_in = who});
+    Finding finding{.kind = kind_of_wrong_driver(engine, name, file),
+                    .subject = name,
+                    .severity = driver_severity(engine),
+                    .file = {path},
+                    .reason = reason,
+                    .seen_in = who};
+    note_pending_reboot(engine, finding);
+    report.add(finding);
   }
 }
 
-void check_drivers(Subject& subject, const Vector<Package>& packages, Report& report) {
+void check_driver_choice(Subject& subject, Report& report) {
+  DriverCheck check{subject, report};
+  if (!check.check_choice(check.decide_for(kDriverName)))
+    check.check_choice(check.decide_for(kNvmlName));
+}
+
+void check_drivers(Subject& subject, const Vector<Package>& packages, Catalogue& catalogue,
+                   Report& report) {
+  check_driver_choice(subject, report);
+  Vector<uint32_t> majors;
+  for (const Package& package : packages) {
+    if (package.cuda_major != 0) add_once(majors, package.cuda_major);
+  }
+  for (Finding& finding :
+       check_support(subject, shipped_libraries(subject.engine, packages), majors, {})) {
+    Version cuda = finding.kind == Finding::driver_too_old ? finding.wanted : finding.found;
+    for (const Package& package : packages) {
+      if (package.cuda_major == cuda.major())
+        add_once(finding.packages, catalogue.name_of(package.users.front()));
+    }
+    report.add(finding);
+  }
   DriverCheck check{subject, report};
   Decision decision = check.decide_for(kDriverName);
-  if (!check.check_choice(decision)) check.check_choice(check.decide_for(kNvmlName));
-  check.check_age(decision, packages);
 
   // ld.so.cache leading to the host's driver is enough to link against, even beside a compat one.
   const Candidate* chosen = decision.chosen();
@@ -131,7 +145,8 @@ void check_drivers(Subject& subject, const Vector<Package>& packages, Report& re
                 .mended = true,
                 .file = {chosen->path}});
   }
-  if (!has_nvidia_gpu(subject.engine) && !Disk::exists("/dev/kfd") && !Disk::exists("/dev/dxg")) {
+  if (!has_nvidia_device(subject.engine) && !Disk::exists("/dev/kfd") &&
+      !Disk::exists("/dev/dxg")) {
     report.add({Finding::no_gpu, {}, Severity::note});
   }
 }

@@ -47,9 +47,10 @@ void list_toolkits(Engine& engine, const Rule& rule, Report& report) {
 
 }  // namespace
 
-bool has_nvidia_gpu(Engine& engine) {
-  return !kernel_driver(engine).empty() || Disk::exists("/dev/nvidiactl") ||
-         Disk::exists("/usr/lib/wsl/lib/libcuda.so.1");
+bool is_wheel_of(const Rule& rule, Text name) {
+  return std::ranges::any_of(rule.list(Key::package), [&](const String& package) {
+    return without_major(folded(package)) == without_major(name);
+  });
 }
 
 Vector<Distribution> installed_wheels(Engine& engine, const Rule& family, Text root) {

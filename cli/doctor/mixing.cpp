@@ -1,5 +1,6 @@
 // Whether the libraries in one process come from one release of each family.
 #include "cli/doctor/checks.h"
+#include "cli/doctor/trial.h"
 #include "policy/decide/family.h"
 #include "policy/vendors/driver.h"
 
@@ -22,46 +23,55 @@ bool clash(Engine& engine, const Member& a, const Member& b) {
          is_another_release(engine, b.file->object, a.rule, *a.file);
 }
 
-Finding describe(Engine& engine, const Member& a, const Member& b) {
-  Finding finding{.kind = Finding::split_family,
-                  .subject = a.rule.family,
-                  .file = library_file(engine, a.file->object.path),
-                  .other = library_file(engine, b.file->object.path)};
-  const Version &one = finding.file.release.version, &other = finding.other.release.version;
-  if (a.rule.flag(Key::one_major) && one.known() && other.known() && one.major() != other.major()) {
-    finding.kind = Finding::two_majors;
-    finding.name = a.rule.word(Key::title, a.rule.family);
-    finding.remedy = {Remedy::setting, {a.rule.family, Key::cross_major, "yes"}};
-  }
-  return finding;
-}
-
 }  // namespace
 
-LibraryFile library_file(Engine& engine, Text path) {
-  const MappedFile& file = engine.disk.map(path);
-  return {path, release_of(engine, engine.rule_for(own_name(file.object), {}), file)};
-}
-
-Vector<Finding> mixed_families(Engine& engine, const Vector<String>& paths) {
+Vector<Symptom> mixed_families(Engine& engine, const Vector<String>& paths) {
   Vector<Member> members;
-  Vector<Text> reported;
-  Vector<Finding> findings;
+  Vector<Symptom> symptoms;
   for (const String& path : paths) {
     const MappedFile& file = engine.disk.map(path);
     Member member{&file, own_name(file.object), engine.rule_for(own_name(file.object), {})};
-    if (member.rule.family.empty() || !file.elf().is_shared_object() ||
-        has(reported, member.rule.family))
-      continue;
+    if (member.rule.family.empty() || !file.elf().is_shared_object()) continue;
     auto other = std::ranges::find_if(
         members, [&](const Member& earlier) { return clash(engine, earlier, member); });
     if (other != members.end()) {
-      findings.push_back(describe(engine, *other, member));
-      reported.push_back(member.rule.family);
+      add_unless_same(symptoms, {.kind = Symptom::mixed_family,
+                                 .library = member.rule.family,
+                                 .file = library_file(engine, other->file->object.path),
+                                 .other = library_file(engine, path)});
     }
     members.push_back(member);
   }
-  return findings;
+  return symptoms;
+}
+
+Vector<Symptom> mixed_families(Engine& engine, const Vector<LibraryFile>& files) {
+  Vector<Symptom> symptoms;
+  for (const LibraryFile& later : files) {
+    for (const LibraryFile& earlier : std::span(files.data(), &later)) {
+      Text a = base_name(earlier.path), b = base_name(later.path);
+      Rule one = engine.rule_for(a, {}), other = engine.rule_for(b, {});
+      if (!one.family.empty() && one.flag(Key::shared_version) && go_together(one, a, other, b) &&
+          go_together(other, b, one, a) &&
+          compare(earlier.release.version, later.release.version) != 0)
+        add_unless_same(symptoms, {.kind = Symptom::mixed_family,
+                                   .library = one.family,
+                                   .file = earlier,
+                                   .other = later});
+    }
+  }
+  return symptoms;
+}
+
+Finding mixing_finding(Engine& engine, const Symptom& symptom) {
+  Rule rule = family_rule(engine.policy, symptom.library);
+  Finding finding{.kind = Finding::split_family, .subject = symptom.library, .symptoms = {symptom}};
+  const Version &one = symptom.file.release.version, &other = symptom.other.release.version;
+  if (rule.flag(Key::one_major) && one.known() && other.known() && one.major() != other.major()) {
+    finding.kind = Finding::two_majors;
+    finding.name = rule.word(Key::title, symptom.library);
+  }
+  return finding;
 }
 
 }  // namespace gpuaudit

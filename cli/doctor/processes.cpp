@@ -1,37 +1,29 @@
-// What real processes have loaded: by /proc, or by the module's own record.
+// What real processes have loaded, by /proc.
 #include <cstring>
 #include <fstream>
 
 #include "cli/doctor/checks.h"
+#include "cli/doctor/trial.h"
 #include "policy/base/install.h"
 
 namespace gpuaudit {
 namespace {
 
-void add_process(Engine& engine, Text program, Text id, const Vector<String>& paths,
-                 Report& report) {
+void check_process(Subject& subject, Text id, const Vector<String>& paths, Report& report) {
+  Engine& engine = subject.engine;
+  String who = SENTENCE("process {}", id);
   Vector<LoadedLibrary> libraries;
   for (const String& path : paths) {
-    const MappedFile& file = engine.disk.map(path);
-    Text name = own_name(file.object);
-    if (family_of(engine.policy, name).empty()) continue;
-    libraries.push_back(
-        {name, release_of(engine, engine.rule_for(name, {}), file).version.text(), path});
+    Text name = own_name(engine.disk.map(path).object);
+    if (is_gpu_library(engine, name))
+      libraries.push_back({name, library_file(engine, path).release.version.text(), path});
   }
-  std::stable_sort(libraries.begin(), libraries.end(),
-                   [](const auto& a, const auto& b) { return a.name < b.name; });
   // Shells and other helpers would drown the rest.
-  if (libraries.empty() && !report.processes.empty()) return;
-  for (ProcessGroup& group : report.processes) {
-    if (group.program.view() == program && group.libraries == libraries)
-      return group.ids.push_back(id);
-  }
-  report.processes.push_back({program, {id}, libraries});
-}
-
-void check_loaded(Subject& subject, Text who, const Vector<String>& paths, Report& report) {
+  if (!libraries.empty() || report.processes.empty())
+    add_process(subject.disk.link_target(concat("/proc/", id, "/exe")), id, libraries, report);
   check_loaded_drivers(subject, who, paths, report);
-  for (Finding& finding : mixed_families(subject.engine, paths)) {
+  for (const Symptom& symptom : mixed_families(engine, paths)) {
+    Finding finding = mixing_finding(engine, symptom);
     finding.seen_in = who;
     report.add(finding);
   }
@@ -54,6 +46,16 @@ Vector<String> with_descendants(Disk& disk, int pid) {
 }
 
 }  // namespace
+
+void add_process(Text program, Text id, Vector<LoadedLibrary> libraries, Report& report) {
+  std::stable_sort(libraries.begin(), libraries.end(),
+                   [](const auto& a, const auto& b) { return a.name < b.name; });
+  for (ProcessGroup& group : report.processes) {
+    if (group.program.view() == program && group.libraries == libraries)
+      return group.ids.push_back(id);
+  }
+  report.processes.push_back({program, {id}, libraries});
+}
 
 void inspect_process(Subject& subject, int pid, Report& report) {
   Disk& disk = subject.disk;
@@ -87,45 +89,8 @@ void inspect_process(Subject& subject, int pid, Report& report) {
                     .seen_in = SENTENCE("process {}", id)});
       }
     }
-    add_process(subject.engine, disk.link_target(under(folder, "exe")), id, paths, report);
-    check_loaded(subject, SENTENCE("process {}", id), paths, report);
+    check_process(subject, id, paths, report);
   }
-}
-
-void inspect_recording(Subject& subject, const Recording& recording, Report& report) {
-  auto tidied = [&](const Vector<String>& paths) {
-    Vector<String> result;
-    for (const String& path : paths) result.push_back(subject.disk.tidy(path));
-    return result;
-  };
-  // One process id may run several programs in turn.
-  Vector<String> all;
-  for (size_t i = 0; i < recording.loads.size(); i++) {
-    const Load& load = recording.loads[i];
-    const Load* next = i + 1 < recording.loads.size() ? &recording.loads[i + 1] : nullptr;
-    Vector<String> paths = tidied(load.alongside);
-    for (const String& path : paths) add_once(all, path);
-    // Libraries that were never loaded at the same time are not mixed.
-    bool only_grows = next != nullptr && next->process == load.process &&
-                      std::ranges::all_of(load.alongside, [&](const String& path) {
-                        return has(next->alongside, path);
-                      });
-    if (!only_grows)
-      check_loaded(subject, SENTENCE("{} ({})", base_name(load.program), load.process), paths,
-                   report);
-    if (next != nullptr && next->process == load.process && next->program == load.program) continue;
-    if (std::ranges::any_of(all, [&](const String& path) {
-          return !family_of(subject.engine.policy, base_name(path)).empty();
-        })) {
-      add_process(subject.engine, load.program, load.process, all, report);
-    }
-    all.clear();
-  }
-  if (report.processes.empty()) report.add({Finding::nothing_loaded, {}, Severity::note});
-  if (recording.status == 0) return;
-  report.add({.kind = Finding::command_failed,
-              .count = static_cast<size_t>(recording.status),
-              .signal = recording.signal});
 }
 
 }  // namespace gpuaudit

@@ -2,6 +2,7 @@
 
 #include "cli/doctor/words.h"
 #include "cli/json.h"
+#include "policy/words/messages.h"
 #include "policy/words/sentence.h"
 
 namespace gpuaudit {
@@ -49,36 +50,88 @@ void print_processes(Page& page, const ProcessGroup& group) {
   if (rows.empty()) page.paragraph("No GPU library.", {"  "});
 }
 
-void print_finding(Page& page, const Report& report, const Finding& finding, const Wording& words) {
+void print_finding(Page& page, const Report& report, const Finding& finding, Engine& engine) {
   constexpr Text kIndent = "           ";
+  constexpr size_t kMostSymptoms = 4;
   bool is_mended = finding.mended && report.active;
-  Style style = is_mended ? Style::good
-                          : std::array{Style::bad, Style::warning, Style::plain}.at(
-                                static_cast<size_t>(finding.severity));
-  String label = concat("  ", is_mended ? "mended" : severity_name(finding.severity), kIndent);
-  page.paragraph(words.title, {label.view().substr(0, kIndent.size()), style},
-                 finding.severity == Severity::note ? Style::plain : Style::heading);
+  Style style = is_mended            ? Style::good
+                : finding.is_ignored ? Style::faint
+                                     : std::array{Style::bad, Style::warning, Style::plain}.at(
+                                           static_cast<size_t>(finding.severity));
+  String label = concat("  ",
+                        is_mended            ? "mended"
+                        : finding.is_ignored ? "ignored"
+                                             : severity_name(finding.severity),
+                        kIndent);
+  Wording words = words_for(finding);
+  bool is_note = finding.severity == Severity::note;
+  page.paragraph(is_note ? words.title : SENTENCE("{} [{}]", words.title, id_of(finding)),
+                 {label.view().substr(0, kIndent.size()), style},
+                 is_note ? Style::plain : Style::heading);
   if (!words.cause.empty()) page.paragraph(words.cause, {kIndent});
-  if (is_mended || words.fix.empty()) return;
-  if (!finding.mended) page.paragraph("gpuaudit does not mend this. Run:", {kIndent});
-  page.command(words.fix, concat(kIndent, finding.mended ? "gpuaudit mends this: " : "  "));
+  const Vector<Symptom>& symptoms = finding.symptoms;
+  // A note about an optional part has named its libraries already.
+  for (size_t i = 0; i < symptoms.size() && !symptoms[i].is_optional; i++) {
+    bool is_cut = i + 1 == kMostSymptoms && symptoms.size() > kMostSymptoms;
+    page.paragraph(is_cut
+                       ? SENTENCE("And {} more, which --json lists.", decimal(symptoms.size() - i))
+                       : symptom_text(symptoms[i], engine.process.environment),
+                   {concat(kIndent, "- ")});
+    if (is_cut) break;
+  }
+  String fix = fix_text(finding, engine, report.active);
+  if (!is_mended && !fix.empty())
+    page.command(fix, concat(kIndent, finding.mended ? "gpuaudit fixes this: " : "Fix: "));
+}
+
+Json finding_json(const Report& report, const Finding& finding, Engine& engine) {
+  Json packages = Json::array(), symptoms = Json::array();
+  for (const PackageName& package : finding.packages)
+    packages.push_back(
+        {{"name", json_text(package.name)}, {"version", json_text(package.version)}});
+  for (const Symptom& symptom : finding.symptoms) {
+    symptoms.push_back({{"id", id_of(symptom)},
+                        {"text", json_text(symptom_text(symptom, engine.process.environment))},
+                        {"package", json_text(symptom.package.name)},
+                        {"library", json_text(symptom.library)},
+                        {"needed_by", json_text(requester_text(symptom.importer))},
+                        {"symbol", json_text(symptom.symbol)},
+                        {"path", json_text(symptom.file.path)}});
+  }
+  Wording words = words_for(finding);
+  // Programs that know only this field still learn which files are concerned.
+  if (words.cause.empty() && !finding.symptoms.empty())
+    words.cause = symptom_text(finding.symptoms.front(), engine.process.environment);
+  return {{"id", id_of(finding)},
+          {"severity", severity_name(finding.severity)},
+          {"title", json_text(words.title)},
+          {"cause", json_text(words.cause)},
+          {"mended", finding.mended},
+          {"fix", json_text(fix_text(finding, engine, report.active))},
+          {"ignored", finding.is_ignored},
+          {"packages", packages},
+          {"symptoms", symptoms}};
 }
 
 }  // namespace
 
 void Report::add(Finding finding) {
-  if (!has_finding(findings, finding)) findings.push_back(std::move(finding));
+  auto same =
+      std::ranges::find_if(findings, [&](const Finding& one) { return one.is_same_as(finding); });
+  if (same == findings.end()) return findings.push_back(std::move(finding));
+  same->absorb(finding);
 }
 
 void Report::sort() {
   auto rank = [&](const Finding& finding) {
-    return std::tuple(finding.mended && active, finding.severity, finding.mended);
+    return std::tuple(finding.is_ignored, finding.mended && active, finding.severity,
+                      finding.mended);
   };
   std::stable_sort(findings.begin(), findings.end(),
                    [&](const Finding& a, const Finding& b) { return rank(a) < rank(b); });
 }
 
-void print_report(const Report& report, const Process& process) {
+void print_report(const Report& report, Engine& engine) {
   Page page;
   print_inventory(page, report);
   for (const ProcessGroup& group : report.processes) print_processes(page, group);
@@ -86,20 +139,20 @@ void print_report(const Report& report, const Process& process) {
   size_t problems = 0, mendable = 0;
   for (const Finding& finding : report.findings) {
     if (&finding != report.findings.data()) print("\n");
-    print_finding(page, report, finding, words_for(finding, process));
+    print_finding(page, report, finding, engine);
     problems += report.counts(finding) ? 1 : 0;
     mendable += report.counts(finding) && finding.mended ? 1 : 0;
   }
   String mends = mendable == 0 ? String()
                  : mendable == problems
-                     ? String(", which gpuaudit mends")
-                     : SENTENCE(", of which gpuaudit mends {}", decimal(mendable));
+                     ? String(", which gpuaudit fixes")
+                     : SENTENCE(", of which gpuaudit fixes {}", decimal(mendable));
   page.heading(problems == 0 ? String("No problem found.")
                              : SENTENCE("{} problem{}{}.", decimal(problems),
                                         problems == 1 ? "" : "s", mends));
 }
 
-void print_report_json(const Report& report, const Process& process, int status) {
+void print_report_json(const Report& report, Engine& engine, int status) {
   Json inventory = Json::array(), processes = Json::array(), findings = Json::array();
   for (const Item& item : report.inventory) {
     inventory.push_back({{"kind", item.kind},
@@ -118,15 +171,8 @@ void print_report_json(const Report& report, const Process& process, int status)
                          {"ids", json_list(group.ids)},
                          {"libraries", libraries}});
   }
-  for (const Finding& finding : report.findings) {
-    Wording words = words_for(finding, process);
-    findings.push_back({{"id", id_of(finding)},
-                        {"severity", severity_name(finding.severity)},
-                        {"title", json_text(words.title)},
-                        {"cause", json_text(words.cause)},
-                        {"mended", finding.mended},
-                        {"fix", json_text(words.fix)}});
-  }
+  for (const Finding& finding : report.findings)
+    findings.push_back(finding_json(report, finding, engine));
   print_json({{"version", kJsonVersion},
               {"gpuaudit", GPUAUDIT_VERSION},
               {"active", report.active},

@@ -33,16 +33,17 @@ struct Report {
   Vector<ProcessGroup> processes;
   Vector<Finding> findings;
 
-  // Unless the same one is there.
+  // If the same one is there, that gets its symptoms.
   void add(Finding finding);
   // Worst first. What gpuaudit mends is no problem while it is active.
   bool counts(const Finding& finding) const {
-    return finding.severity == Severity::problem && !(finding.mended && active);
+    return finding.severity == Severity::problem && !(finding.mended && active) &&
+           !finding.is_ignored;
   }
   void sort();
 };
 
-void print_report(const Report& report, const Process& process);
-void print_report_json(const Report& report, const Process& process, int status);
+void print_report(const Report& report, Engine& engine);
+void print_report_json(const Report& report, Engine& engine, int status);
 
 }  // namespace gpuaudit

@@ -20,7 +20,7 @@ Vector<Text> stack_runtimes(const Engine& engine) {
 }
 
 // An environment's own old copy gets loaded first, and the system's ROCm then needs a newer one.
-void check_libstdcxx(Subject& subject, Report& report) {
+void check_libstdcxx(Subject& subject, Catalogue& catalogue, Report& report) {
   Engine& engine = subject.engine;
   Simulation simulation = subject.start(false);
   Object opener = simulation.loaded[subject.add_opener(simulation)];
@@ -43,12 +43,12 @@ void check_libstdcxx(Subject& subject, Report& report) {
                       missing_version(importer.elf, kLibstdcxx,
                                       subject.disk.map(decision.chosen()->path).elf())
                           .empty();
+        const Installed* owner = catalogue.owner(decision.unaided);
         report.add({.kind = Finding::old_libstdcxx,
                     .mended = mended,
-                    .name = missing,
-                    .file = {importer.path},
-                    .other = library_file(engine, decision.unaided),
-                    .remedy = {Remedy::newer_libstdcxx}});
+                    .symptoms = {{Symptom::missing_version, kLibstdcxx, importer.path, missing,
+                                  library_file(engine, decision.unaided)}},
+                    .remedy = owner != nullptr ? catalogue.upgrade(*owner, false) : Remedy()});
         return true;
       });
     });
@@ -73,9 +73,9 @@ void check_loader(Subject& subject, Report& report) {
 
 }  // namespace
 
-void check_runtime(Subject& subject, Report& report) {
+void check_runtime(Subject& subject, Catalogue& catalogue, Report& report) {
   if (!subject.engine.interpreter.is_python) return;
-  check_libstdcxx(subject, report);
+  check_libstdcxx(subject, catalogue, report);
   check_loader(subject, report);
 }
 

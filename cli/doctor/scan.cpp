@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "cli/doctor/checks.h"
+#include "cli/doctor/preloads.h"
 #include "policy/decide/fitness.h"
 
 namespace gpuaudit {
@@ -18,6 +19,7 @@ bool is_worth_entering(Text name) {
 
 struct Scanner {
   Subject& subject;
+  Catalogue& catalogue;
   Progress& progress;
   Report& report;
   // Its own, so that files that turn out not to matter do not stay mapped.
@@ -45,10 +47,16 @@ struct Scanner {
     if (Reason problem = file_problem(file)) {
       // Packages ship linker scripts and other machines' libraries on purpose.
       if (!is_gpu && file.elf().problem() != ElfProblem::truncated) return;
-      return report.add({.kind = Finding::damaged_file,
-                         .subject = path,
-                         .severity = is_gpu ? Severity::problem : Severity::warning,
-                         .reason = problem});
+      Finding finding{.kind = Finding::damaged_file,
+                      .subject = path,
+                      .severity = is_gpu ? Severity::problem : Severity::warning,
+                      .names = {path},
+                      .reason = problem};
+      if (const Installed* owner = catalogue.owner(path)) {
+        finding.packages = {owner->id};
+        finding.remedy = catalogue.reinstall(*owner);
+      }
+      return report.add(finding);
     }
     package.libraries.push_back(path);
     if (is_gpu) {
@@ -57,7 +65,9 @@ struct Scanner {
           is_wheel_directory(engine, engine.rule_for(base_name(path), {}), parent(path));
       return;
     }
-    if (file.elf().any_needed([&](Text name) { return is_gpu_library(engine, name); }))
+    if (file.elf().any_needed([&](Text name) {
+          return is_gpu_library(engine, name) || is_gpu_library(engine, name_before_copying(name));
+        }))
       package.users.push_back(path);
     package.knows_wheels |=
         contains(file.elf().rpath(), "/nvidia/") || contains(file.elf().runpath(), "/nvidia/");
@@ -89,10 +99,28 @@ bool is_gpu_library(const Engine& engine, Text name) {
   return !family_of(engine.policy, name).empty();
 }
 
-Vector<Package> scan_packages(Subject& subject, Progress& progress, Report& report) {
-  Scanner scanner{subject, progress, report, {}};
+String name_before_copying(Text name) {
+  Text stem = before(name, ".");
+  return is_hashed_name(name) ? concat(stem.substr(0, stem.rfind('-')), ".so") : String();
+}
+
+bool is_module(Text path) {
+  return contains(base_name(path), ".cpython-") || path.ends_with(".abi3.so");
+}
+
+LibraryFile library_file(Engine& engine, Text path) {
+  const MappedFile& file = engine.disk.map(path);
+  return {path, release_of(engine, engine.rule_for(own_name(file.object), {}), file)};
+}
+
+Vector<Package> scan_packages(Subject& subject, Catalogue& catalogue, Progress& progress,
+                              Report& report) {
+  Scanner scanner{subject, catalogue, progress, report, {}};
   Vector<Package> packages;
   for (const String& root : subject.engine.roots()) {
+    // A virtual environment's lib64 is a link to its lib.
+    String real = subject.disk.real_path(root);
+    if (real != root && has(subject.engine.roots(), real)) continue;
     const Directory& listing = subject.disk.list(root);
     if (!listing.complete) scanner.report_unreadable(root, 0);
     bool is_site = !site_packages_of(concat(root, "/")).empty();
@@ -107,9 +135,12 @@ Vector<Package> scan_packages(Subject& subject, Progress& progress, Report& repo
       scanner.add(package, fs::directory_entry(path.view(), error), 0);
       for (Vector<String>* list : {&package.libraries, &package.users, &package.gpu_libraries})
         std::sort(list->begin(), list->end());
-      if (!package.libraries.empty()) packages.push_back(package);
+      if (package.libraries.empty()) continue;
+      package.preloads = opened_from_library_path(subject.engine, path);
+      packages.push_back(package);
     }
   }
+  choose_variants(subject, packages);
   return packages;
 }
 

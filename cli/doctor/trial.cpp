@@ -1,116 +1,224 @@
 #include "cli/doctor/trial.h"
 
+#include "cli/doctor/checks.h"
+#include "cli/doctor/preloads.h"
+#include "cli/doctor/providers.h"
+#include "policy/decide/fitness.h"
 #include "policy/decide/imports.h"
 #include "policy/decide/parts.h"
+#include "policy/decide/sources.h"
 #include "policy/decide/warnings.h"
 
 namespace gpuaudit {
 namespace {
 
-bool is_module(Text path) {
-  return contains(base_name(path), ".cpython-") || path.ends_with(".abi3.so");
+// A copy that is the library which was asked for, and lacks a symbol or a library of its own.
+const MappedFile* copy_that_falls_short(const Lookup& lookup) {
+  const MappedFile* found = nullptr;
+  if (!lookup.rule.exists() || !lookup.path.empty()) return found;
+  Lookup versioned = lookup.for_version(LibraryName::parse(lookup.name).version);
+  any_copy_anywhere(versioned, [&](const Copy& copy) {
+    constexpr std::array kFaults{Reason::lacks_import, Reason::lacks_member,
+                                 Reason::dependency_missing, Reason::dependency_lacks};
+    if (has(kFaults, why_unfit(versioned, copy).kind)) found = copy.file;
+    return found != nullptr;
+  });
+  return found;
 }
 
-}  // namespace
+class Runner {
+ public:
+  Runner(Subject& subject, const Vector<Package>& packages, SymbolTables& symbols, bool aided)
+      : subject_(subject),
+        packages_(packages),
+        symbols_(symbols),
+        simulation_(subject.start(aided)),
+        opener_(subject.add_opener(simulation_)),
+        first_(simulation_.loaded.size()) {}
 
-Trial::Trial(Subject& subject, const Vector<Package>& packages, SymbolTables& symbols, bool aided)
-    : subject_(subject),
-      packages_(packages),
-      symbols_(symbols),
-      simulation_(subject.start(aided)),
-      opener_(subject.add_opener(simulation_)),
-      first_(simulation_.loaded.size()) {}
+  // Loads what Python or the package's own code would.
+  void import(const Package& package);
+  // The program's own libraries, and then each request that a real process made.
+  void check_start();
+  void replay(const Scenario::Step& step);
+  // Adds the symptoms that need everything loaded.
+  Trial finish();
 
-void Trial::add(Finding finding) {
-  if (!has_finding(findings, finding)) findings.push_back(std::move(finding));
+ private:
+  // How much it means that a file which is being opened cannot be loaded.
+  enum class Role : uint8_t {
+    module,   // Python imports it, binding every symbol
+    plug_in,  // the package opens it, perhaps only if it is asked to
+    part,     // a library probes for it
+  };
+
+  void open(Text name, size_t opener);
+  void open_entry(Text path, Role role);
+  void import_requirements(const Package& package);
+  void import_providers(Text path);
+  void open_parts(size_t library);
+  void note(const Edge& edge);
+  void note_missing(const Edge& edge);
+  void note_stack(size_t index);
+  void note_range(const Object& importer, Text name, const Object& provider);
+  void note_unresolved(size_t index, const Vector<String>& scope);
+  bool is_defined_elsewhere(Text symbol);
+  void add(Symptom symptom);
+
+  Subject& subject_;
+  Engine& engine_ = subject_.engine;
+  const Vector<Package>& packages_;
+  SymbolTables& symbols_;
+  Simulation simulation_;
+  size_t opener_, first_;
+  Trial trial_;
+  Vector<const Package*> imported_;
+  // The file that is being opened, and for each loaded object the one that brought it in.
+  String entry_;
+  Role role_ = Role::part;
+  Map<String> entries_;
+  // Files that were opened by their paths, whatever a package would have got by name.
+  Vector<String> forced_;
+  // Libraries that are not found, and for which a copy that falls short was loaded all the same.
+  Vector<Symptom> stood_in_for_;
+  // Objects whose unversioned symbols need not resolve, and those for which none need.
+  Vector<size_t> lenient_, incomplete_;
+};
+
+void Runner::add(Symptom symptom) {
+  if (symptom.entry.empty()) symptom.entry = entry_;
+  symptom.is_optional |= std::ranges::any_of(
+      imported_, [&](const Package* package) { return has(package->optional, symptom.entry); });
+  add_unless_same(trial_.symptoms, symptom);
 }
 
-void Trial::note_missing(const Edge& edge) {
-  Engine& engine = subject_.engine;
+void Runner::note_missing(const Edge& edge) {
   const Object& importer = simulation_.loaded[edge.importer];
-  Lookup lookup(engine, {edge.name, importer, simulation_.loaded}, Depth::with_family);
+  Lookup lookup(engine_, {edge.name, importer, simulation_.loaded}, Depth::with_family);
   const Rule& rule = lookup.rule;
-  // The driver has findings of its own. Optional modules and plug-ins may well lack other
-  // libraries.
-  bool matters =
-      !rule.family.empty() || (entry_is_module_ && is_gpu_library(engine, own_name(importer)));
-  if (!edge.unaided.certain || rule.flag(Key::part_of_driver) || !matters) return;
-  // A part that is named for an add-on, as CuPy's cudnn module is, is only for those who have it.
-  bool is_optional = matches_any(rule.list(Key::optional_for), folded(base_name(entry_)));
-  Finding finding{.kind = Finding::missing_library,
-                  .subject = edge.name,
-                  .severity = is_optional ? Severity::note : Severity::problem,
-                  .file = {importer.path}};
-  if (edge.decision != nullptr) finding.decision = *edge.decision;
-  if (edge.unaided.file != nullptr) finding.decision.unaided = edge.unaided.file->object.path;
-  if (edge.decision != nullptr && edge.decision->outcome != Outcome::refuse)
-    finding.decision.warning = missing_warning(lookup);
-  if (String wheel = requirement_for(lookup); !wheel.empty())
-    finding.remedy = {.kind = Remedy::packages, .install = {wheel}};
-  add(finding);
+  // The driver has findings of its own. Plug-ins for MPI, InfiniBand or FFmpeg lack their libraries
+  // on most machines.
+  if (!edge.unaided.certain || rule.flag(Key::part_of_driver) ||
+      (rule.family.empty() && role_ != Role::module))
+    return incomplete_.push_back(edge.importer);
+  Symptom symptom{Symptom::missing_library, edge.name, importer.path};
+  if (!rule.family.empty()) {
+    // A part that is named for an add-on, as CuPy's cudnn module is, is only for those who have it.
+    symptom.is_optional = matches_any(rule.list(Key::optional_for), folded(base_name(entry_)));
+    symptom.decision.warning = missing_warning(lookup);
+  }
+  if (edge.decision != nullptr && edge.decision->outcome == Outcome::refuse) {
+    symptom.decision = *edge.decision;
+  } else if (edge.unaided.file != nullptr && edge.unaided.file->error != ENOENT) {
+    symptom.file = {edge.unaided.file->object.path};
+  }
+  // The policy takes no copy that would fail later. Loading that copy shows what the real fault is.
+  const MappedFile* rejected = edge.decision != nullptr && edge.decision->outcome == Outcome::pass
+                                   ? copy_that_falls_short(lookup)
+                                   : nullptr;
+  if (rejected == nullptr) {
+    incomplete_.push_back(edge.importer);
+    return add(symptom);
+  }
+  symptom.entry = entry_;
+  stood_in_for_.push_back(symptom);
+  note({edge.importer, edge.name, simulation_.add(rejected->object, edge.name)});
 }
 
-void Trial::note(const Edge& edge) {
-  if (!edge.provider) {
-    incomplete_.push_back(edge.importer);
-    return note_missing(edge);
+// The package declares a range for the library's wheel, and another has opened an older copy.
+void Runner::note_range(const Object& importer, Text name, const Object& provider) {
+  std::optional owner = owner_of(engine_, importer.path);
+  if (!owner) return;
+  LibraryFile file = library_file(engine_, provider.path);
+  for (const Requirement& wanted :
+       requirements_of(engine_, *owner).value_or(Vector<Requirement>())) {
+    for (const String& wheel : engine_.rule_for(name, {}).list(Key::package)) {
+      if (without_major(folded(wheel)) == without_major(wanted.name) &&
+          !file.release.is_lower_bound && falls_short(wanted.range, file.release.version))
+        add({Symptom::below_range, name, importer.path, wanted.range, file});
+    }
   }
+}
+
+void Runner::note(const Edge& edge) {
+  if (!edge.provider) return note_missing(edge);
   const Object &importer = simulation_.loaded[edge.importer],
                &provider = simulation_.loaded[*edge.provider];
-  if (is_gpu_library(subject_.engine, base_name(edge.name)) &&
-      !answers.contains(base_name(edge.name))) {
-    answers[base_name(edge.name)] = {provider.path, edge.unaided.through};
-  }
+  Text name = base_name(edge.name);
+  if (is_gpu_library(engine_, name) && !trial_.answers.contains(name))
+    trial_.answers[name] = {provider.path, importer.path, entry_, edge.unaided.through};
+  if (has(forced_, provider.path)) note_range(importer, name, provider);
   if (edge.decision != nullptr && edge.decision->warning.kind == Warning::overridden) {
-    add({.kind = Finding::site_overridden,
-         .subject = edge.name,
-         .severity = Severity::warning,
-         .file = {edge.decision->unaided},
-         .other = {provider.path},
-         .remedy = {Remedy::setting, edge.decision->warning.remedy}});
+    add({.kind = Symptom::site_overridden,
+         .library = name,
+         .file = library_file(engine_, edge.decision->warning.other.path),
+         .other = library_file(engine_, provider.path),
+         .decision = *edge.decision});
   }
   Text missing = missing_version(importer.elf, edge.name, provider.elf);
   if (missing.empty()) return;
   incomplete_.push_back(edge.importer);
-  if (!entry_is_module_ && !is_glibc_library(edge.name) &&
-      !may_have_rule(subject_.engine.policy, edge.name))
-    return;
-  Finding finding{.kind = Finding::missing_version,
-                  .subject = edge.name,
-                  .name = missing,
-                  .file = {importer.path},
-                  .other = library_file(subject_.engine, provider.path)};
-  if (edge.name.starts_with("libstdc++")) {
-    finding.kind = Finding::old_libstdcxx;
-    finding.subject = {};
-    finding.remedy = {Remedy::newer_libstdcxx};
-  }
-  add(finding);
+  if (role_ == Role::module || is_glibc_library(name) || may_have_rule(engine_.policy, name))
+    add({Symptom::missing_version, name, importer.path, missing,
+         library_file(engine_, provider.path)});
 }
 
-void Trial::open(Text name, size_t opener) {
+void Runner::note_stack(size_t index) {
+  const Object& object = simulation_.loaded[index];
+  std::optional stack = object.elf.segment(PT_GNU_STACK);
+  if (stack && (stack->p_flags & PF_X) == 0) return;
+  Lookup lookup(engine_, {object.path, simulation_.loaded[opener_], simulation_.loaded},
+                Depth::file_only);
+  if (check_file(lookup, {&subject_.disk.map(object.path)}).kind == Reason::executable_stack)
+    add({.kind = Symptom::executable_stack, .library = own_name(object), .file = {object.path}});
+}
+
+void Runner::open(Text name, size_t opener) {
   Decision decision;
-  size_t first = simulation_.loaded.size();
+  size_t first = simulation_.loaded.size(), failures = incomplete_.size();
   Edge edge = simulation_.open(opener, name, decision);
   // A miss is no failure where a family probes for its parts.
-  if (edge.provider) note(edge);
-  size_t failures = incomplete_.size();
+  if (edge.provider || role_ != Role::part) note(edge);
   simulation_.any_edge(first, [&](const Edge& next) {
     note(next);
     return false;
   });
   for (size_t i = first; i < simulation_.loaded.size(); i++) {
-    if (!entry_is_module_ || incomplete_.size() > failures) lenient_.push_back(i);
+    entries_[simulation_.loaded[i].path] = entry_;
+    note_stack(i);
+    if (role_ != Role::module || incomplete_.size() > failures) lenient_.push_back(i);
+  }
+}
+
+void Runner::open_entry(Text path, Role role) {
+  entry_ = path;
+  role_ = role;
+  open(path, opener_);
+}
+
+// A package that requires a framework imports it first, and then gets the framework's libraries.
+void Runner::import_requirements(const Package& package) {
+  std::optional owner = owner_of(engine_, package.libraries.front());
+  if (!owner) return;
+  MarkerFacts facts{Version::parse(engine_.interpreter.version)};
+  for (const Requirement& wanted :
+       requirements_of(engine_, *owner).value_or(Vector<Requirement>())) {
+    for (const Package& other : packages_) {
+      if (other.uses_gpu() && normalised(other.name) == wanted.name &&
+          (other.knows_wheels || !other.gpu_libraries.empty()) &&
+          holds(wanted.marker, facts) == Truth::yes)
+        import(other);
+    }
   }
 }
 
 // An extension of torch is imported after torch, and may find its libraries only because of that.
-void Trial::import_providers(Text path) {
+void Runner::import_providers(Text path) {
   const Object& object = subject_.disk.map(path).object;
   object.elf.any_needed([&](Text name) {
-    if (is_gpu_library(subject_.engine, name) || find_loaded(simulation_.loaded, name) != nullptr)
+    if (is_gpu_library(engine_, name) || find_loaded(simulation_.loaded, name) != nullptr)
       return false;
-    const MappedFile* found = predict(subject_.engine, name, object, simulation_.loaded).file;
+    const MappedFile* found = predict(engine_, name, object, simulation_.loaded).file;
     auto provides = [&](const String& library) {
       return found != nullptr ? library.view() == found->object.path : base_name(library) == name;
     };
@@ -118,26 +226,43 @@ void Trial::import_providers(Text path) {
       auto library = std::ranges::find_if(package.libraries, provides);
       if (library == package.libraries.end()) continue;
       import(package);
-      entry_is_module_ = false;
-      if (found == nullptr) open(*library, opener_);
+      if (found == nullptr) open_entry(*library, Role::plug_in);
       break;
     }
     return false;
   });
 }
 
-void Trial::open_parts(size_t library) {
-  Engine& engine = subject_.engine;
+void Runner::open_parts(size_t library) {
   Object object = simulation_.loaded[library];
-  if (engine.rule_for(own_name(object), {}).flag(Key::part_of_driver)) return;
-  entry_is_module_ = false;
-  for (const String& name : parts_of(engine, object)) open(name, library);
+  if (engine_.rule_for(own_name(object), {}).flag(Key::part_of_driver)) return;
+  entry_ = entries_[object.path];
+  role_ = Role::part;
+  for (const String& name : parts_of(engine_, object)) open(name, library);
+  // A private copy has no parts beside it, and is of no use without them.
+  Vector<String> names = parts_named_in_private_copy(engine_, object);
+  for (const String& name : names) open(name, library);
+  if (!names.empty() && std::ranges::none_of(names, [&](const String& name) {
+        return trial_.answers.contains(name);
+      })) {
+    role_ = Role::plug_in;
+    open(names.front(), library);
+  }
 }
 
-void Trial::import(const Package& package) {
+void Runner::import(const Package& package) {
   if (has(imported_, &package)) return;
   imported_.push_back(&package);
+  if (package.uses_gpu()) import_requirements(package);
   size_t first = simulation_.loaded.size();
+  for (const String& path : package.preloads) {
+    // LD_LIBRARY_PATH may have changed since the scan, when a remedy is tried.
+    if (!has(opened_from_library_path(engine_, under(package.root, package.name)), path)) continue;
+    entry_ = package.libraries.front();
+    role_ = Role::plug_in;
+    forced_.push_back(path);
+    open(path, opener_);
+  }
   Vector<Text> entries;
   // Modules before plug-ins, and the topmost first; a framework's preloader before them all.
   for (const String& path : package.libraries) {
@@ -154,21 +279,41 @@ void Trial::import(const Package& package) {
   for (Text path : entries) {
     // A wheel's parts are left for their family to open, and wheels hold copies in place of links.
     Text name = base_name(path);
-    if (package.is_wheel && (is_opened_by_its_family(subject_.engine.rule_for(name, {}), name) ||
+    if (package.is_wheel && (is_opened_by_its_family(engine_.rule_for(name, {}), name) ||
                              own_name(subject_.disk.map(path).object) != name ||
                              find_loaded(simulation_.loaded, name) != nullptr)) {
       continue;
     }
     import_providers(path);
-    entry_ = path;
-    entry_is_module_ = is_module(path);
-    open(path, opener_);
+    // A package's only library is no mere plug-in, whatever it is called.
+    bool is_main = is_module(path) || (!package.is_wheel && package.libraries.size() == 1);
+    open_entry(path, is_main ? Role::module : Role::plug_in);
   }
   for (size_t i = first, end = simulation_.loaded.size(); i < end; i++) open_parts(i);
 }
 
+void Runner::check_start() {
+  entry_ = simulation_.loaded[0].path;
+  role_ = Role::module;
+  first_ = 0;
+  simulation_.any_edge(0, [&](const Edge& edge) {
+    note(edge);
+    return false;
+  });
+}
+
+void Runner::replay(const Scenario::Step& step) {
+  const MappedFile& requester = subject_.disk.map(step.requester);
+  bool is_known = requester.elf().problem() == ElfProblem::none;
+  entry_ = is_absolute(step.name) && Disk::exists(step.name) ? step.name : step.requester;
+  role_ = Role::module;
+  if (is_absolute(step.name) && is_gpu_library(engine_, base_name(step.name)))
+    forced_.push_back(step.name);
+  open(step.name, is_known ? simulation_.add(requester.object, {}) : opener_);
+}
+
 // A package may have loaded any of its libraries with RTLD_GLOBAL.
-bool Trial::is_defined_elsewhere(Text symbol) {
+bool Runner::is_defined_elsewhere(Text symbol) {
   return std::ranges::any_of(packages_, [&](const Package& package) {
     return std::ranges::any_of(package.libraries, [&](const String& path) {
       return !has(package.gpu_libraries, path) && subject_.disk.map(path).elf().definition(symbol);
@@ -176,47 +321,57 @@ bool Trial::is_defined_elsewhere(Text symbol) {
   });
 }
 
-void Trial::note_unresolved(const Object& object, const Vector<String>& scope) {
-  size_t index = &object - simulation_.loaded.data();
+void Runner::note_unresolved(size_t index, const Vector<String>& scope) {
   if (has(incomplete_, index)) return;
+  const Object& object = simulation_.loaded[index];
   std::vector missing = symbols_.unresolved(object.path, scope);
   std::erase_if(missing, [&](const SymbolTables::Import& import) {
     if (!import.version.empty()) return false;
-    return has(lenient_, index) ? !is_from_gpu_library(object, import.name)
-                                : is_defined_elsewhere(import.name);
+    return has(lenient_, index)
+               ? gpu_provider(engine_, simulation_.loaded, object, import.name) == nullptr
+               : is_defined_elsewhere(import.name);
   });
   if (missing.empty()) return;
-  const Object* provider = find_loaded(simulation_.loaded, missing[0].library);
-  bool is_named = !missing[0].library.empty() && provider != nullptr;
-  add({.kind = Finding::undefined_symbol,
-       .subject = missing[0].name,
-       .file = {object.path},
-       .other = is_named ? library_file(subject_.engine, provider->path) : LibraryFile(),
-       .count = missing.size()});
+  const Object* provider =
+      missing[0].library.empty()
+          ? likely_provider(engine_, simulation_.loaded, object, missing[0].name)
+          : find_loaded(simulation_.loaded, missing[0].library);
+  add({.kind = Symptom::undefined_symbol,
+       .library = provider != nullptr ? own_name(*provider) : Text(),
+       .importer = object.path,
+       .symbol = missing[0].name,
+       .file = provider != nullptr ? library_file(engine_, provider->path) : LibraryFile(),
+       .count = missing.size(),
+       .entry = entries_[object.path]});
 }
 
-// NCCL and rocBLAS have no symbol versions, but their symbols start with their names.
-bool Trial::is_from_gpu_library(const Object& importer, Text symbol) const {
-  return importer.elf.any_needed([&](Text name) {
-    return is_gpu_library(subject_.engine, name) &&
-           symbol.starts_with(after(LibraryName::parse(name).stem, "lib"));
-  });
-}
-
-Vector<String> Trial::gpu_paths() const {
-  Vector<String> paths;
+Trial Runner::finish() {
+  Vector<String> scope, gpu_paths;
   for (const Object& object : simulation_.loaded) {
-    if (is_gpu_library(subject_.engine, own_name(object))) paths.push_back(object.path);
+    scope.push_back(object.path);
+    if (is_gpu_library(engine_, own_name(object))) gpu_paths.push_back(object.path);
   }
-  return paths;
+  for (size_t i = first_; i < simulation_.loaded.size(); i++) note_unresolved(i, scope);
+  for (const Symptom& symptom : stood_in_for_) {
+    if (std::ranges::count(trial_.symptoms, symptom.entry, &Symptom::entry) == 0) add(symptom);
+  }
+  for (Symptom& symptom : mixed_families(engine_, gpu_paths)) {
+    symptom.entry = entries_[symptom.other.path];
+    symptom.after = entries_[symptom.file.path];
+    add(symptom);
+  }
+  return trial_;
 }
 
-void Trial::finish() {
-  Vector<String> scope;
-  for (const Object& object : simulation_.loaded) scope.push_back(object.path);
-  for (size_t i = first_; i < simulation_.loaded.size(); i++)
-    note_unresolved(simulation_.loaded[i], scope);
-  for (Finding& finding : mixed_families(subject_.engine, gpu_paths())) add(finding);
+}  // namespace
+
+Trial run_trial(Subject& subject, const Vector<Package>& packages, SymbolTables& symbols,
+                const Scenario& scenario, bool aided) {
+  Runner runner(subject, packages, symbols, aided);
+  for (const Package* package : scenario.packages) runner.import(*package);
+  if (scenario.packages.empty()) runner.check_start();
+  for (const Scenario::Step& step : scenario.steps) runner.replay(step);
+  return runner.finish();
 }
 
 }  // namespace gpuaudit

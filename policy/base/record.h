@@ -8,6 +8,10 @@
 // The places that it skipped as untrusted go into a second file, whose name ends in kSkippedSuffix.
 // There an entry has the fields of a SkippedPlace, the numbers in decimal.
 //
+// For `doctor`, a third file named HOST-PID.requests has each dlopen and each request that nothing
+// answers. Its entries are rows of the same kind: a RequestNote, the program, and then what the
+// comment on that note says.
+//
 // A process that cannot write its entry tells the command in two ways. It removes the file
 // kNothingLost, which works on a full disk and from another node. And it sends the error's number
 // to the command's socket, which works when it has become another user or cannot see the folder.
@@ -24,6 +28,14 @@ inline constexpr Text kRecordVariable = "GPUAUDIT_RECORD";
 inline constexpr Text kFieldEnd{"\0", 1};
 inline constexpr Text kSkippedSuffix = ".skipped";
 inline constexpr Text kNothingLost = "nothing-lost";
+inline constexpr Text kRequestsSuffix = ".requests";
+
+enum class RequestNote : char {
+  opens = 'o',        // the name and the requester
+  misses_open = 'm',  // the same, and then the copies of that library that there are
+  misses_need = 'n',  // the same, for a DT_NEEDED
+  has_loaded = 'l',   // a path, and its release as this process read it
+};
 
 // A local socket that has a name and no file.
 inline sockaddr_un loss_address(Text folder) {

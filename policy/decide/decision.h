@@ -63,9 +63,10 @@ struct Warning {
   Vector<Candidate> instead;
   String origin;
   bool is_locked = false;
-  // What would end it: a setting, a requirement to give pip, or the title of the driver.
+  // What would end it: a setting, a requirement to give pip, the title of the driver, or a folder
+  // to take off LD_LIBRARY_PATH. A setting without a section is none.
   Assignment remedy;
-  String requirement, driver;
+  String requirement, driver, folder;
 };
 
 struct Decision {

@@ -4,11 +4,36 @@
 #include "policy/config/policy_values.h"
 #include "policy/decide/family.h"
 #include "policy/decide/fitness.h"
+#include "policy/decide/imports.h"
 #include "policy/decide/sources.h"
 #include "policy/decide/vendor_checks.h"
 #include "policy/vendors/cuda.h"
 
 namespace gpuaudit {
+
+// Whether everything that is loaded could do with the install that `stranger` belongs to. An older
+// release cannot be trusted to: torch refuses a cuDNN that is older than it was built with.
+static bool could_move_to(const Lookup& lookup, const Object& bound, const Copy& stranger) {
+  if (is_newer(loaded_release(lookup.engine, bound), lookup.release(*stranger.file))) return false;
+  Text name = own_name(bound);
+  const Elf& other = lookup.engine.disk.map(under(parent(stranger.path()), name)).elf();
+  const MappedFile* witness = &lookup.engine.disk.map(lookup.engine.absolute(bound.path));
+  return other.is_shared_object() &&
+         std::ranges::all_of(lookup.request.loaded, [&](const Object& user) {
+           return !user.elf.needs(name) ||
+                  (missing_version(user.elf, name, other).empty() &&
+                   missing_symbol(user.elf, name, other, {&witness, 1}).empty());
+         });
+}
+
+// A program that opens a file in a folder of LD_LIBRARY_PATH by its path has read that list itself.
+static bool came_from_library_path(const Lookup& lookup, Text folder) {
+  auto is_there = [&](const Object& object) { return parent(object.path) == folder; };
+  Vector<SearchEntry> listed = library_path(lookup.engine);
+  return !lookup.path.empty() && std::ranges::none_of(lookup.request.loaded, is_there) &&
+         std::ranges::any_of(
+             listed, [&](const SearchEntry& entry) { return entry.directory.view() == folder; });
+}
 
 Warning conflict_warning(const Lookup& lookup, const Copy& stranger) {
   Object bound = lookup.terms.bound_to.value_or(lookup.request.requester);
@@ -20,7 +45,9 @@ Warning conflict_warning(const Lookup& lookup, const Copy& stranger) {
   if (lookup.rule.flag(Key::one_major) && ours.known() &&
       theirs.version.major() > ours.version.major()) {
     warning.remedy = {lookup.rule.family, Key::cross_major, "yes"};
-  } else {
+  } else if (came_from_library_path(lookup, parent(stranger.path()))) {
+    warning.folder = parent(stranger.path());
+  } else if (could_move_to(lookup, bound, stranger)) {
     warning.remedy = {lookup.rule.family, Key::prefer, policy_path(parent(stranger.path()))};
   }
   return warning;

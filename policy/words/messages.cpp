@@ -5,11 +5,42 @@
 
 namespace gpuaudit {
 
-String set_command(const Environment& environment, const Assignment& assignment) {
+String with_setting(const Environment& environment, const Assignment& assignment) {
   Text old = environment.get("GPUAUDIT_SET");
-  String all = SENTENCE("{}{}{}.{}={}", old, old.empty() ? "" : ";", assignment.section,
-                        key_name(assignment.key), assignment.value);
-  return SENTENCE("export GPUAUDIT_SET={}", shell_quoted(all));
+  return SENTENCE("{}{}{}.{}={}", old, old.empty() ? "" : ";", assignment.section,
+                  key_name(assignment.key), assignment.value);
+}
+
+String library_path_without(const Environment& environment, const Vector<String>& folders) {
+  Vector<Text> kept;
+  for (Text entry : list_entries(environment.get(kLibraryPath), ":;")) {
+    if (!has(folders, entry.substr(0, entry.find_last_not_of('/') + 1))) kept.push_back(entry);
+  }
+  return join(kept, ":");
+}
+
+String export_command(Text name, Text value) {
+  return value.empty() ? SENTENCE("unset {}", name)
+                       : SENTENCE("export {}={}", name, shell_quoted(value));
+}
+
+String set_command(const Environment& environment, const Assignment& assignment) {
+  return export_command("GPUAUDIT_SET", with_setting(environment, assignment));
+}
+
+Text requester_text(Text path) {
+  return base_name(path).starts_with("_ctypes.") ? "Python code (through ctypes)" : path;
+}
+
+static String way_out_of_conflict(const Warning& warning, const Environment& environment) {
+  if (!warning.folder.empty()) {
+    return SENTENCE(
+        "It comes from LD_LIBRARY_PATH. To take its folder off that list: {}",
+        export_command(kLibraryPath, library_path_without(environment, {warning.folder})));
+  }
+  if (warning.remedy.section.empty()) return "Install builds for one release.";
+  return SENTENCE("Install builds for one release, or move everything to the other one with: {}",
+                  set_command(environment, warning.remedy));
 }
 
 String install_command(Text requirement) {
@@ -34,15 +65,14 @@ String warning_text(const Decision& decision, const Environment& environment) {
     case Warning::conflict:
       return SENTENCE(
           "{} asks for {}, which only another release of {} has: {}. Already loaded is {}. "
-          "Two releases in one process can crash it. Install builds for one release, or move "
-          "everything to the other one with: {}",
-          decision.requester, name, decision.family,
+          "Two releases in one process can crash it. {}",
+          requester_text(decision.requester), name, decision.family,
           copy_text(warning.copy.release, warning.copy.path),
           copy_text(warning.other.release, warning.other.path),
-          set_command(environment, warning.remedy));
+          way_out_of_conflict(warning, environment));
     case Warning::missing: {
-      String text = SENTENCE("{}, which {} needs, was not found. {}", name, decision.requester,
-                             instead_text(warning));
+      String text = SENTENCE("{}, which {} needs, was not found. {}", name,
+                             requester_text(decision.requester), instead_text(warning));
       if (!warning.requirement.empty())
         text += SENTENCE(" A wheel has it: {}", install_command(warning.requirement));
       if (!warning.driver.empty()) text += SENTENCE(" It is part of {}.", warning.driver);

@@ -17,6 +17,16 @@ String instead_text(const Warning& missing);
 // does not exist fails cleanly, and becomes the text of the error.
 String refusal_path(const Decision& decision, const Environment& environment);
 
+// The value of GPUAUDIT_SET with one more setting, and that of LD_LIBRARY_PATH without some
+// folders.
+String with_setting(const Environment& environment, const Assignment& assignment);
+String library_path_without(const Environment& environment, const Vector<String>& folders);
+// Who asked for a library. A script's request comes from the file _ctypes, which tells nobody
+// anything.
+Text requester_text(Text path);
+
+// A shell command that sets a variable, or unsets it if the value is empty.
+String export_command(Text name, Text value);
 // A shell command that adds one setting to GPUAUDIT_SET.
 String set_command(const Environment& environment, const Assignment& assignment);
 // Empty if the requirement is.

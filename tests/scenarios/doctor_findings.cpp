@@ -63,8 +63,9 @@ TEST_F(Doctor, NamesAShadowedLibraryAndTheSymbolThatItLacks) {
   machine.set_env(kLlp, machine.toolkit("12.1")
                             .add(Lib("libnvJitLink.so.12").exports({"old@libnvJitLink.so.12"}))
                             .directory());
-  expect_mended(machine, "undefined-symbol", {"__nvJitLinkComplete_12_4", "12.1.105"});
-  expect_mended(machine, "shadowed-family", {"LD_LIBRARY_PATH", "12.4.127"});
+  expect_mended(
+      machine, "shadowed-family",
+      {"LD_LIBRARY_PATH", "12.4.127", "undefined-symbol", "__nvJitLinkComplete_12_4", "12.1.105"});
 }
 
 TEST_F(Doctor, NamesAWheelThatADebShadows) {
@@ -135,8 +136,8 @@ TEST_F(Doctor, WarnsThatASitesNcclIsOverridden) {
   machine.package("torch").add(
       Lib("libtorch_cuda.so").needs("libnccl.so.2").runpath("$ORIGIN/../../nvidia/nccl/lib"));
   machine.set_env(kLlp, machine.folder("/site", "2.22.3").add("libnccl.so.2").directory());
-  EXPECT_THAT(diagnose(machine),
-              HasFinding("site-library-overridden", false, Words{"nccl.prefer=loader"}));
+  nlohmann::json finding = only_finding(machine, "site-library-overridden", {"nccl.prefer=loader"});
+  expect_fix_works(machine, finding, {"open", kSite + "/torch/lib/libtorch_cuda.so"});
 }
 
 TEST_F(Doctor, NamesADriverThatNeitherTheLoaderNorLdconfigKnows) {
@@ -220,8 +221,12 @@ TEST_F(RocmDoctor, NotesAnUpgradeAsNoProblem) {
 TEST_F(RocmDoctor, NamesTwoMajors) {
   bundle("5.6");
   system("6.0.0");
-  machine.package("ext").add(Lib("libext.so").needs("libamdhip64.so.6").runpath("/opt/rocm/lib"));
-  expect_problem(machine, "two-rocm-majors", {"5.6", "6.0.0", "cross-major=yes"});
+  Library ext = machine.package("ext").add(
+      Lib("libext.so").needs("libamdhip64.so.6").runpath("/opt/rocm/lib"));
+  nlohmann::json finding = only_finding(
+      machine, "two-rocm-majors",
+      {"5.6", "6.0.0", "cross-major=yes", "torch 2.3.0+rocm5.6 needs ROCm 5, and ext 1.0 needs 6"});
+  expect_fix_works(machine, finding, {"open", torch.path, "open", ext.path});
 }
 
 TEST_F(RocmDoctor, NamesAnOlderHsaOnTheLibraryPath) {
@@ -242,7 +247,7 @@ TEST_F(RocmDoctor, NamesAnOldLibstdcxx) {
       Lib("libamdhip64.so.6").needs("libstdc++.so.6", {"newer@GLIBCXX_3.4.30"}));
   machine.program("/usr/bin/python3.11", Lib("python").rpath("/conda/lib"));
   machine.folder("/conda/lib").add(Lib("libstdc++.so.6").exports({"older@GLIBCXX_3.4.29"}));
-  expect_problem(machine, "old-libstdcxx", {"GLIBCXX_3.4.30", "conda install"});
+  expect_problem(machine, "old-libstdcxx", {"GLIBCXX_3.4.30", "libstdcxx-ng"});
   machine.folder(kSystemLib)
       .add(Lib("libstdc++.so.6").exports({"older@GLIBCXX_3.4.29", "newer@GLIBCXX_3.4.30"}));
   expect_mended(machine, "old-libstdcxx", {"/conda/lib/libstdc++.so.6"});

@@ -95,15 +95,21 @@ TEST_F(Reports, DoctorListsWhatIsInstalled) {
           "  bundle         torch with rocm 6.0 at /venv/lib/python3.11/site-packages/torch\n"));
 }
 
-TEST_F(Reports, OddNamesFitTheWidthAndSurviveJson) {
+TEST_F(Reports, OddNamesFitATerminalAndAreWholeInAPipeAndSurviveJson) {
   std::string odd = "/opt/" + std::string(150, 'x') + "/a\nb\x1b[2J\xff\"";
   machine.set_env(kLlp, machine.folder(odd, "12.1.105")
                             .add(Lib("libcublasLt.so.12").exports({"newer@V"}))
                             .directory());
   for (const Words& words : {Words{"doctor"}, Words{"explain", "cublasLt"}}) {
     std::string text = gpuaudit(words).out;
-    EXPECT_THAT(text, AllOf(HasSubstr("/a\\x0ab\\x1b[2J"), Not(HasSubstr("\x1b"))));
-    for (const std::string& line : split(text, '\n')) EXPECT_LE(line.size(), 100U) << line;
+    EXPECT_THAT(
+        text, AllOf(HasSubstr(std::string(150, 'x') + "/a\\x0ab\\x1b[2J"), Not(HasSubstr("\x1b"))));
+    text =
+        machine.with_env("NO_COLOR", "1")
+            .run(Words{kPython, "-c", "import pty, sys; pty.spawn(sys.argv[1:])", kCommand} + words)
+            .out;
+    EXPECT_THAT(text, HasSubstr(".../a\\x0ab"));
+    for (const std::string& line : split(text, '\n')) EXPECT_LE(line.find('\r'), 100U) << line;
     EXPECT_EQ(nlohmann::json::parse(gpuaudit(words + Words{"--json"}).out)["version"], 1);
   }
 }
@@ -173,7 +179,7 @@ TEST_F(Reports, DoctorWithObserveIsAGateOnMixedFamilies) {
   Words command{"--", "sh", "-c", "python -c \"$0\"; echo done", load};
   nlohmann::json observed = diagnose(machine, Words{"--observe"} + command),
                  aided = diagnose(machine, command);
-  EXPECT_THAT(observed, HasFinding("split-family", false, Words{"12.1.105"}));
+  EXPECT_THAT(observed, HasFinding("split-family", true, Words{"12.1.105"}));
   EXPECT_EQ(observed["status"], 1);
   EXPECT_EQ(aided["status"], 0);
   EXPECT_EQ(aided["processes"].at(0)["libraries"].at(1)["path"], lt.path);

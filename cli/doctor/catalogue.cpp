@@ -1,0 +1,201 @@
+#include "cli/doctor/catalogue.h"
+
+#include "cli/json.h"
+#include "policy/base/paths.h"
+
+namespace gpuaudit {
+namespace {
+
+// conda writes "libcublas >=12.4,<13" or "cudnn 9.1.* BUILD".
+Requirement conda_requirement(Text line) {
+  Text range = before(after(line, " "), " ");
+  return {.name = normalised(before(line, " ")),
+          .range = !range.empty() && is_digit(range[0]) ? concat("==", range) : String(range)};
+}
+
+Vector<String> json_strings(const Json& record, const char* key) {
+  Vector<String> values;
+  if (!record.contains(key)) return values;
+  for (const Json& value : record[key]) {
+    if (value.is_string()) values.emplace_back(Text(value.get_ref<const std::string&>()));
+  }
+  return values;
+}
+
+// Whether a range leaves no room above a version. The next minor release stands for what is above.
+bool holds_back(Text range, Text version) {
+  Version next = Version::parse(version).first(2);
+  if (!next.known()) return false;
+  next.fields.at(next.count - 1)++;
+  return allows(range, version) != Truth::no && allows(range, next.text()) == Truth::no;
+}
+
+// "2.5.1" for "2.5.1+cu124". A range may not have the local part.
+Text public_version(const Installed& package) { return before(package.id.version, "+"); }
+
+}  // namespace
+
+void Catalogue::read_conda(Vector<Installed>& found) {
+  Text prefix = subject_.engine.conda_prefix();
+  if (prefix.empty()) return;
+  String folder = under(prefix, "conda-meta");
+  Disk disk;
+  // A record lists each file a second time, with its checksum.
+  auto keep = [](int depth, Json::parse_event_t event, Json& value) {
+    return depth != 1 || event != Json::parse_event_t::key || value != "paths_data";
+  };
+  for (const Directory::Entry& entry : subject_.disk.list(folder).entries) {
+    if (!entry.name.view().ends_with(".json")) continue;
+    Json record = Json::parse(disk.map(under(folder, entry.name)).bytes, keep, false);
+    disk.release();
+    Vector<String> name = json_strings(record, "name"), version = json_strings(record, "version");
+    if (name.empty() || version.empty()) continue;
+    Installed package{{name[0], version[0]}, Installer::conda};
+    for (const String& line : json_strings(record, "depends"))
+      package.requirements.push_back(conda_requirement(line));
+    for (const String& file : json_strings(record, "files")) {
+      if (is_library_name(base_name(file))) package.libraries.push_back(under(prefix, file));
+    }
+    found.push_back(package);
+  }
+}
+
+void Catalogue::read_pip(Vector<Installed>& found) {
+  Engine& engine = subject_.engine;
+  Version python = Version::parse(engine.interpreter.version);
+  Installer installer = python_installer();
+  Vector<Distribution> installed;
+  Map<Vector<String>> extras;
+  for (const String& root : engine.roots()) {
+    for (const Distribution& distribution : distributions_in(engine, root)) {
+      // The first on the import path is the one that counts.
+      if (std::ranges::count(installed, distribution.name, &Distribution::name) > 0) continue;
+      installed.push_back(distribution);
+      for (const Requirement& wanted :
+           requirements_of(engine, distribution).value_or(Vector<Requirement>())) {
+        if (holds(wanted.marker, {python}) != Truth::yes) continue;
+        for (const String& extra : wanted.extras) add_once(extras[wanted.name], extra);
+      }
+    }
+  }
+  for (const Distribution& distribution : installed) {
+    Installed package{{distribution.name, distribution.version}, installer, distribution.directory};
+    const Vector<String>& asked = extras[distribution.name];
+    for (const Requirement& wanted :
+         requirements_of(engine, distribution).value_or(Vector<Requirement>())) {
+      if (holds(wanted.marker, {python, {asked.data(), asked.size()}}) == Truth::yes) {
+        package.requirements.push_back(wanted);
+      } else if (holds(wanted.marker, {python, {}, true}) == Truth::yes) {
+        package.optional.push_back(wanted);
+      }
+    }
+    found.push_back(package);
+  }
+}
+
+Installer Catalogue::python_installer() {
+  Text environment = subject_.engine.interpreter.virtual_environment;
+  bool is_uvs = !environment.empty() &&
+                contains(subject_.disk.read(under(environment, "pyvenv.cfg")).text, "\nuv = ");
+  return is_uvs ? Installer::uv : Installer::pip;
+}
+
+const Vector<Installed>& Catalogue::all() {
+  return lazily(all_, [&] {
+    Vector<Installed> found;
+    read_pip(found);
+    read_conda(found);
+    return found;
+  });
+}
+
+const Installed* Catalogue::find(Text name) {
+  auto found = std::ranges::find_if(
+      all(), [&](const Installed& package) { return normalised(package.id.name).view() == name; });
+  return found != all().end() ? &*found : nullptr;
+}
+
+const Installed* Catalogue::owner(Text path) {
+  return remember(owners_, path, [&](const Installed*& owner) {
+    Disk& disk = subject_.disk;
+    if (!is_absolute(path)) return;
+    String file = disk.tidy(path);
+    std::optional distribution = owner_of(subject_.engine, file);
+    if (!distribution) {
+      Engine& engine = subject_.engine;
+      distribution = wheel_of(engine, engine.rule_for(base_name(file), {}), disk.map(file));
+    }
+    if (distribution) owner = find(distribution->name);
+    // conda's Python packages have a dist-info too, and pip may have installed over one of them.
+    if (owner != nullptr && trim(disk.read(under(owner->directory, "INSTALLER")).text) != "conda")
+      return;
+    for (const Installed& package : all()) {
+      if (has(package.libraries, file)) owner = &package;
+    }
+  });
+}
+
+PackageName Catalogue::name_of(Text path) {
+  if (const Installed* package = owner(path)) return package->id;
+  Text root = package_root(subject_.engine, parent(path));
+  if (root.empty() || !is_inside(path, root)) return {};
+  return {before(before(path.substr(root.size() + 1), "/"), ".")};
+}
+
+Installer Catalogue::installer_for(Text path) {
+  const Installed* package = owner(path);
+  return package != nullptr ? package->installer : python_installer();
+}
+
+Vector<PackageName> Catalogue::pinning(const Installed& package) {
+  Vector<const Installed*> held{&package};
+  Vector<PackageName> names;
+  for (size_t i = 0; i < held.size(); i++) {
+    const Installed& pinned = *held[i];
+    auto pins = [&](const Requirement& wanted) {
+      return wanted.name == normalised(pinned.id.name) &&
+             holds_back(wanted.range, pinned.id.version);
+    };
+    for (const Installed& user : all()) {
+      if (user.installer != package.installer || has(held, &user) ||
+          std::ranges::none_of(user.requirements, pins))
+        continue;
+      held.push_back(&user);
+      names.push_back(user.id);
+    }
+  }
+  return names;
+}
+
+Remedy Catalogue::change(const Installed& package, Text range) {
+  if (allows(range, package.id.version) != Truth::no) return {};
+  Remedy remedy{.kind = Remedy::install,
+                .installer = package.installer,
+                .add = {concat(package.id.name, range)},
+                .pinned_by = pinning(package)};
+  for (const PackageName& user : remedy.pinned_by) remedy.add.push_back(user.name);
+  return remedy;
+}
+
+Remedy Catalogue::upgrade(const Installed& package, bool within_major) {
+  String range = concat(">", public_version(package));
+  if (within_major) range += concat(",<", decimal(Version::parse(package.id.version).major() + 1));
+  return change(package, range);
+}
+
+Remedy Catalogue::reinstall(const Installed& package) {
+  return {.kind = Remedy::reinstall,
+          .installer = package.installer,
+          .add = {concat(package.id.name, "==", package.id.version)}};
+}
+
+const Requirement* declared_range(const Installed& user, Text name) {
+  for (const Vector<Requirement>* list : {&user.requirements, &user.optional}) {
+    for (const Requirement& wanted : *list) {
+      if (wanted.name == normalised(name) && !wanted.range.empty()) return &wanted;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace gpuaudit

@@ -1,0 +1,24 @@
+// Which library should have had a symbol. An import without a version does not say.
+#pragma once
+
+#include "cli/doctor/finding.h"
+
+namespace gpuaudit {
+
+// The GPU library among the importer's needs that the symbol is named after, as ncclCommRegister
+// is, or of which the machine has another copy that defines it. Null if there is none.
+const Object* gpu_provider(Engine& engine, const Objects& loaded, const Object& importer,
+                           Text symbol);
+// That, or else the library of another package whose exports are named most like the symbol.
+const Object* likely_provider(Engine& engine, const Objects& loaded, const Object& importer,
+                              Text symbol);
+
+// libstdc++ has two kinds of std::string, and a function's symbol says which it takes. This is
+// `needs_new_abi` or `needs_old_abi` if the provider has the function for the other kind.
+Mismatch compare_abi(const Elf& provider, Text symbol);
+
+// auditwheel renames the libraries that it copies into a wheel. Such a copy of cuDNN still opens
+// its parts by their usual names, which this reads from it. Empty for any other library.
+Vector<String> parts_named_in_private_copy(Engine& engine, const Object& library);
+
+}  // namespace gpuaudit

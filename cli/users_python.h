@@ -1,0 +1,14 @@
+// uvx, `uv run --with` and pipx run gpuaudit in an environment that they make for it. The user
+// means their own.
+#pragma once
+
+#include "cli/common.h"
+
+namespace gpuaudit {
+
+// `python` itself, unless it belongs to such an environment. Then it is the interpreter of the
+// environment that this one extends, of the active one, of the project's .venv, or the next on
+// PATH, and standard error says which.
+String users_python(Text python);
+
+}  // namespace gpuaudit

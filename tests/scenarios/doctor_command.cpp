@@ -1,0 +1,121 @@
+// `doctor -- COMMAND` explains why the command failed.
+#include "tests/support/doctor.h"
+
+namespace test {
+namespace {
+
+using nlohmann::json;
+
+struct DoctorCommand : testing::Test {
+  Machine machine = Machine::with_real_programs();
+
+  static Words opening(const std::string& name, const std::string& first = "") {
+    return {"--", "python", "-c", "import ctypes\n" + first + "\nctypes.CDLL('" + name + "')"};
+  }
+};
+
+TEST_F(DoctorCommand, NamesTheRequestThatFailedAndNotTheProbesBeforeIt) {
+  machine.folder(kSystemLib, "8.9.7").add("libcudnn.so.8");
+  machine.ldconfig({});
+  json finding = only_finding(
+      machine, "missing-library",
+      {"libcudnn.so.9", "through ctypes", "There is only", "/libcudnn.so.8",
+       "install 'nvidia-cudnn-cu12==9.*'"},
+      opening("libcudnn.so.9", "try: ctypes.CDLL('libcutensor.so.2')\nexcept OSError: pass"));
+  EXPECT_THAT(finding.dump(), AllOf(Not(HasSubstr("cutensor")), Not(HasSubstr("_ctypes"))));
+}
+
+TEST_F(DoctorCommand, FindsASettingForARequestByPath) {
+  Library copy = machine.wheel("cudnn", "9.1.0.70").add("libcudnn.so.9");
+  Words command = opening("/usr/local/cuda/lib64/libcudnn.so");
+  json finding = only_finding(machine, "missing-library",
+                              {"/usr/local/cuda/lib64/libcudnn.so", copy.path}, command);
+  EXPECT_EQ(after_fix(machine, finding).python(command.back()).status, 0);
+}
+
+TEST_F(DoctorCommand, NamesWhoNeedsAnOrdinaryLibrary) {
+  Library ext = machine.package("ext").add(Lib("libext.so").needs("libabsent.so.1"));
+  only_finding(machine, "missing-library", {"ext 1.0 needs libabsent.so.1"}, opening(ext.path));
+  Library held = machine.package("holder").add("libabsent.so.1");
+  json finding = only_finding(machine, "missing-library", {held.directory()}, opening(ext.path));
+  EXPECT_EQ(after_fix(machine, finding).python(opening(ext.path).back()).status, 0);
+}
+
+TEST_F(DoctorCommand, ReadsTheLoadersErrorAndStillShowsIt) {
+  machine.wheel("nccl", "2.18.3").add("libnccl.so.2");
+  Library ext = machine.package("ext").add(Lib("libext.so")
+                                               .needs("libnccl.so.2", {"ncclCommRegister"})
+                                               .rpath("$ORIGIN/../../nvidia/nccl/lib"));
+  only_finding(machine, "undefined-symbol", {"nvidia-nccl-cu12 2.18.3 is too old for ext"},
+               opening(ext.path));
+  EXPECT_THAT(machine.run(Words{kCommand, "doctor"} + opening(ext.path)).err,
+              HasSubstr("undefined symbol: ncclCommRegister"));
+  // The same failure, caught, is not why this command fails.
+  only_finding(machine, "command-failed", {"status 3"},
+               {"--", "python", "-c",
+                "import ctypes\ntry: ctypes.CDLL('" + ext.path + "')\nexcept OSError: exit(3)"});
+}
+
+TEST_F(DoctorCommand, AppliesTheDriversChecksToANativeProgram) {
+  machine.kernel_module("535.104.05");
+  machine.driver(kSystemLib, "535.104.05");
+  Install toolkit = machine.toolkit("13.0");
+  machine.program("/opt/app", Lib("app").needs("libcudart.so.13").runpath(toolkit.directory()));
+  EXPECT_THAT(diagnose(machine, {"--", "/opt/app"}),
+              HasFinding("missing-library", false, Words{"/opt/app", "libcudart.so.13"}));
+  toolkit.add("libcudart.so.13");
+  only_finding(machine, "driver-too-old", {"knows CUDA up to 12.2"}, {"--", "/opt/app"});
+  machine.kernel_module("580.82.07", "Tesla V100-SXM2-16GB");
+  only_finding(machine, "unsupported-gpu", {"V100"}, {"--", "/opt/app"});
+}
+
+TEST_F(DoctorCommand, ReportsTheFilesAsAProcessWithItsOwnRootSawThem) {
+  // Here the files vanish with the command, as a container's do.
+  Install image = machine.folder("/tmp/image/lib");
+  Library cublas = image.add("libcublas.so.12", "12.4.5"),
+          lt = image.add("libcublasLt.so.12", "12.1.3");
+  json report = diagnose(
+      machine, opening(cublas.path,
+                       "import atexit, shutil; atexit.register(shutil.rmtree, '/tmp/image');"
+                       "ctypes.CDLL('" +
+                           lt.path + "')"));
+  EXPECT_EQ(report["processes"][0]["libraries"][0]["version"], "12.4.5") << report.dump(1);
+  EXPECT_THAT(report, HasFinding("split-family", false, Words{"12.4.5", "12.1.3"}));
+}
+
+TEST_F(DoctorCommand, DoesNotWaitForADaemonThatKeepsStandardError) {
+  EXPECT_THAT(machine
+                  .shell("mkfifo /tmp/go; " + kCommand +
+                         " doctor -- sh -c '(read word </tmp/go; echo late >&2) >/dev/null &'"
+                         " >/dev/null; echo >/tmp/go; echo done")
+                  .out,
+              "done\n");
+}
+
+TEST(DoctorUnderUv, LooksAtTheUsersEnvironmentAndSaysWhich) {
+  Machine machine;
+  const std::string tool = "/home/user/.cache/uv/archive-v0/abc",
+                    package = tool + "/lib/python3.11/site-packages/gpuaudit";
+  machine.write("/home/user/.cache/uv/CACHEDIR.TAG", "");
+  for (const std::string& prefix : Words{tool, "/home/user/.venv", "/overlay"}) {
+    machine.link(prefix + "/bin/python", "/usr/bin/python3.11");
+    machine.write(prefix + "/pyvenv.cfg", "home = /usr/bin\nuv = 0.9.0\n");
+  }
+  machine.place(package + "/bin/gpuaudit", kBuild / "gpuaudit");
+  machine.place(package + "/lib/libgpuaudit.so", kBuild / "libgpuaudit.so");
+  auto looks_at = [&](const Machine& where, const std::string& python) {
+    Output output =
+        where.run({package + "/bin/gpuaudit", "explain", "cudart", "--json", "--python", python});
+    std::string program = json::parse(output.out)["program"];
+    EXPECT_EQ(output.err.find(program) != std::string::npos, program != python) << output;
+    return program;
+  };
+  EXPECT_EQ(looks_at(machine, tool + "/bin/python"), "/home/user/.venv/bin/python");
+  EXPECT_EQ(looks_at(machine.with_env("VIRTUAL_ENV", "/venv"), tool + "/bin/python"), kPython);
+  EXPECT_EQ(looks_at(machine, "/overlay/bin/python"), "/overlay/bin/python");
+  machine.write("/overlay/pyvenv.cfg", "home = /usr/bin\nextends-environment = /venv\n");
+  EXPECT_EQ(looks_at(machine, "/overlay/bin/python"), kPython);
+}
+
+}  // namespace
+}  // namespace test
