@@ -190,7 +190,8 @@ bool is_bound_to_a_wheel_that_is_too_old(const Lookup& lookup) {
     return false;
   const Object& bound = *lookup.terms.bound_to;
   const Release& release = loaded_release(engine, bound);
-  if (!is_newer(lookup.release(*theirs), release)) return false;
+  const Release& other = lookup.release(*theirs);
+  if (is_newer(release, other) || is_same_release(release, other)) return false;
   std::optional wheel = wheel_of(engine, lookup.rule, engine.disk.map(engine.absolute(bound.path)));
   if (!wheel) return false;
   Mentions mentions(lookup, wheel->name);

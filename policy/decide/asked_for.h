@@ -16,7 +16,7 @@ Proof who_asks_for(const Lookup& lookup, const Copy& copy);
 
 // Whether the family is bound to a wheel that is too old for a package in use (or, if none of those
 // names it, for any installed package), while ld.so would
-// find a newer member.
+// find a member that may be newer.
 //
 // JAX opens the wheel's libcudnn.so.9 by its path, even if that is torch's 9.1 and JAX
 // requires 9.8. That file only forwards to cuDNN's parts, which it opens by name. With 9.10 on

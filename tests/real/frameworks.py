@@ -109,13 +109,13 @@ def cupy_and_bitsandbytes():
     import cupy
     import torch
 
-    return bitsandbytes.__version__, cupy.cuda.nvrtc.getVersion(), torch.version.cuda
+    return bitsandbytes.__version__, cupy.__version__, torch.version.cuda
 
 
-def cupy_import():
+def cupy_alone():
     import cupy
 
-    return cupy.__version__
+    return cupy.cuda.nvrtc.getVersion()
 
 
 def pathfinder_toolkit():

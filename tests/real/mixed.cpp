@@ -70,9 +70,12 @@ TEST_F(FullMixed, VllmGetsItsWheelsWithAndWithoutAToolkitOnThePath) {
 
 TEST_F(FullMixed, CupyAndBitsandbytesBesideTorchAreUnchanged) {
   Machine machine = environment("torch==2.5.1,cupy-cuda12x==13.6.0,bitsandbytes==0.50.2");
-  EXPECT_THAT(expect_same(machine, "cupy_and_bitsandbytes"), HasSubstr("(12, 4)"));
-  // It tries its part for cuTENSOR, which is not installed, and that is worth no warning.
-  EXPECT_THAT(run(machine, "cupy_import"), AllOf(IsQuiet(), testing::Field(&Output::status, 0)));
+  EXPECT_THAT(expect_same(machine, "cupy_and_bitsandbytes"), HasSubstr("'13.6.0', '12.4')"));
+  EXPECT_THAT(run(machine.without_gpuaudit(), "cupy_alone"), Fails("libnvrtc.so.12"));
+  // It also tries its part for cuTENSOR, which is not installed, and that is worth no warning.
+  Output alone = run(machine, "cupy_alone");
+  EXPECT_THAT(alone.out, HasSubstr("result (12, 4)"));
+  EXPECT_THAT(alone, IsQuiet());
 }
 
 TEST_F(FullMixed, PathfinderKeepsToTheSelectedToolkitAndFindsItsPrograms) {

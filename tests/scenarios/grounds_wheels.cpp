@@ -81,6 +81,8 @@ TEST_F(OlderWheel, ThatWasOpenedByItsPathDoesNotHoldItsPartsBackFromAPackageThat
       Words{"open", opened_by("jax", {"nvidia-cudnn-cu12>=9.8; extra == 'cuda'"})[1]} + use, wheel,
       newer_part);
   expect_unchanged(machine, use, wheel, newer_part);
+  Library unknown_part = machine.folder("/unpacked").add("libcudnn_graph.so.9");
+  expect_unchanged(machine.with_env(kLlp, "/unpacked"), use, wheel, unknown_part);
   expect_override(machine, Words{"open", opened_by("torch", {kPinned})[1]} + use, own_part,
                   "mixed-family");
 }
