@@ -88,26 +88,37 @@ Remedy remedy_for(Survey& survey, const Finding& finding) {
                                                       : remedy_for_lack(survey, finding);
 }
 
+// If one of a symptom's files lies on LD_LIBRARY_PATH, every folder there that has a file of that
+// name, since the next would take the place of the first.
+Vector<String> folders_behind(Engine& engine, const Symptom& symptom) {
+  Vector<SearchEntry> listed = library_path(engine);
+  Vector<String> folders;
+  for (const String& path : {symptom.file.path, symptom.other.path}) {
+    if (symptom.kind == Symptom::site_overridden || path.empty() ||
+        std::ranges::count(listed, String(parent(path)), &SearchEntry::directory) == 0)
+      continue;
+    for (const SearchEntry& entry : listed) {
+      if (engine.disk.holds(entry.directory, base_name(path))) add_once(folders, entry.directory);
+    }
+  }
+  return folders;
+}
+
 // A package may open a copy on LD_LIBRARY_PATH by its path, which gpuaudit leaves alone. If taking
 // that folder off the list ends the symptom, the folder is the cause. It is then also the remedy
 // for whatever else the list shadows, so the two are one finding.
 void report_library_path(Survey& survey, Vector<Symptom>& symptoms, Report& report) {
-  Vector<SearchEntry> listed = library_path(survey.subject.engine);
   Finding finding = shadowing(Route::library_path, {});
   Vector<String> folders;
   Vector<Symptom> others;
   for (const Symptom& symptom : symptoms) {
-    auto folder = std::ranges::find_if(listed, [&](const SearchEntry& entry) {
-      return entry.directory.view() == parent(symptom.file.path) ||
-             entry.directory.view() == parent(symptom.other.path);
-    });
-    if (folder == listed.end() || symptom.kind == Symptom::site_overridden ||
-        !survey.proves(survey.without_folders({folder->directory}), {symptom})) {
+    Vector<String> holders = folders_behind(survey.subject.engine, symptom);
+    if (holders.empty() || !survey.proves(survey.without_folders(holders), {symptom})) {
       others.push_back(symptom);
       continue;
     }
     finding.absorb(with_symptom(survey, {Finding::shadowed}, symptom));
-    add_once(folders, folder->directory);
+    for (const String& folder : holders) add_once(folders, folder);
   }
   if (finding.symptoms.empty()) return;
   finding.names = folders;

@@ -67,6 +67,9 @@ void check_graph(Subject& subject, const Vector<Package>& packages, Catalogue& c
   Vector<Symptom> remaining;
   for (const Survey::Run& run : survey.runs) {
     for (Symptom symptom : run.aided.symptoms) {
+      // A package that opens the wheel's copy itself would never have got the site's.
+      if (symptom.kind == Symptom::site_overridden && has_same(run.unaided.symptoms, symptom))
+        continue;
       if (run.scenario.packages.size() > 1 && symptom.after.empty())
         symptom.after = run.scenario.packages[0]->libraries.front();
       add_unless_same(remaining, symptom);
@@ -80,7 +83,8 @@ void check_graph(Subject& subject, const Vector<Package>& packages, Catalogue& c
         return other.entry == symptom.entry && other.kind != Symptom::site_overridden &&
                other.kind != Symptom::mixed_family;
       });
-      if (!still_fails && !has_same(remaining, symptom)) mended.push_back(symptom);
+      if (!still_fails && symptom.kind != Symptom::site_overridden && !has_same(remaining, symptom))
+        mended.push_back(symptom);
     }
     report_mended(survey, run, mended, report);
   }

@@ -104,7 +104,9 @@ void Runner::note_missing(const Edge& edge) {
   Symptom symptom{Symptom::missing_library, edge.name, importer.path};
   if (!rule.family.empty()) {
     // A part that is named for an add-on, as CuPy's cudnn module is, is only for those who have it.
-    symptom.is_optional = matches_any(rule.list(Key::optional_for), folded(base_name(entry_)));
+    // A private copy of the add-on itself is no such part.
+    symptom.is_optional = !is_hashed_name(base_name(entry_)) &&
+                          matches_any(rule.list(Key::optional_for), folded(base_name(entry_)));
     symptom.decision.warning = missing_warning(lookup);
   }
   if (edge.decision != nullptr && edge.decision->outcome == Outcome::refuse) {

@@ -88,9 +88,9 @@ TEST(Memory, Private) {
                               "import torch; print(open('/proc/self/smaps_rollup').read())"});
 }
 
-TEST(Doctor, OnAHealthyTorch) {
-  Machine machine = machine_with("torch==2.5.1");
-  race(machine, "gpuaudit doctor on torch 2.5.1", 11,
+void weigh_doctor(const std::string& requirement) {
+  Machine machine = machine_with(requirement);
+  race(machine, "gpuaudit doctor on " + requirement, 11,
        {{"gpuaudit", {"/bin/sh", "-c", kCommand + " doctor >/dev/null"}}});
   double peak =
       std::stod(machine
@@ -100,6 +100,9 @@ TEST(Doctor, OnAHealthyTorch) {
                     .out);
   report("", "peak memory, mapped files included", peak, "KiB", peak);
 }
+
+TEST(Doctor, OnAHealthyTorch) { weigh_doctor("torch==2.5.1"); }
+TEST(Doctor, OnAHealthyVllm) { weigh_doctor("vllm==0.35.0"); }
 
 }  // namespace
 }  // namespace test

@@ -76,14 +76,16 @@ TEST_F(DoctorCauses, AShadowingPathIsOneFindingWithItsSymptoms) {
   EXPECT_EQ(finding["symptoms"][0]["id"], "undefined-symbol");
 }
 
-TEST_F(DoctorCauses, APackageThatRequiresTorchGetsTorchsLibraries) {
+TEST_F(DoctorCauses, APackageGetsTheLibrariesThatItsRequirementsLoad) {
   machine.wheel("nccl", "2.20.5").add("libnccl.so.2");
   add_torch("2.5.1", Lib("libtorch_cuda.so").needs("libnccl.so.2"));
   machine.package("ext").add(Lib(kExtension).needs("libnccl.so.2").runpath(kIntoWheels));
   machine.set_env(kLlp, machine.folder("/site", "2.18.3").add("libnccl.so.2").directory());
   EXPECT_THAT(diagnose(machine), HasFinding("site-library-overridden", false, Words{}));
-  machine.requires_dist("ext", {"torch"});
-  expect_healthy(machine);
+  for (const char* preloader : {"torch", "cuda-pathfinder"}) {
+    machine.requires_dist("ext", {preloader});
+    expect_healthy(machine);
+  }
 }
 
 TEST_F(DoctorCauses, AStackThatIsNotInstalledIsOneFinding) {
@@ -213,7 +215,8 @@ TEST_F(DoctorCauses, APackageForAnOlderCudnnIsUpgradedAndTorchsWheelKept) {
   const std::string copy = "libcudnn-463fd6d5.so.8.9.7";
   Install package = machine.package("ctranslate2", "4.4.0");
   package.add(Lib(copy).code("const char part[] = \"libcudnn_ops_infer.so.8\";"));
-  package.add(Lib(kExtension).needs(copy).rpath("$ORIGIN"));
+  package.add(Lib("libct2.so").needs(copy));
+  package.add(Lib(kExtension).needs("libct2.so").rpath("$ORIGIN"));
   only_finding(machine, "wrong-build",
                {"is built for cudnn 8, but torch 2.5.1", "install 'ctranslate2>4.4.0'"});
 }
@@ -304,14 +307,15 @@ TEST_F(DoctorCauses, AFolderThatAPackageOpensByPathComesOffTheLibraryPath) {
                 "for folder in os.environ.get('LD_LIBRARY_PATH').split(':'):\n  load(folder, "
                 "'libcudnn.so.9')\n");
   Library old = machine.folder("/opt/cudnn", "9.10.2").add("libcudnn.so.9");
-  machine.set_env(kLlp, "/opt/other:/opt/cudnn/");
+  machine.folder("/opt/again", "9.8.0").add("libcudnn.so.9");
+  machine.set_env(kLlp, "/opt/other:/opt/cudnn/:/opt/again");
   const std::string fix = "export LD_LIBRARY_PATH=/opt/other";
   json finding = only_finding(machine, "shadowed-family", {"9.10.2", "==9.24.0.43"});
   EXPECT_EQ(finding["fix"], fix);
   EXPECT_EQ(diagnose(after_fix(machine, finding))["status"], 0);
   // In the other order the module warns, and it does not advise moving torch to the older release.
   Words steps{"open", torch.path, "open", "/opt/cudnn/libcudnn.so.9"};
-  EXPECT_THAT(machine.probe(steps), WarnsOnce({fix}));
+  EXPECT_THAT(machine.with_env(kLlp, "/opt/other:/opt/cudnn").probe(steps), WarnsOnce({fix}));
   EXPECT_THAT(machine.unset_env(kLlp).probe(steps).err,
               AllOf(HasSubstr("another release"), Not(HasSubstr("export"))));
 }
