@@ -8,6 +8,7 @@
 #include "policy/config/policy_values.h"
 #include "policy/launch/containers.h"
 #include "policy/launch/launch.h"
+#include "policy/words/names.h"
 
 namespace gpuaudit {
 namespace {
@@ -102,8 +103,8 @@ void add_apptainer_variables(Environment& variables, const Engine& engine) {
 
 String loadable_module() {
   String module = module_path();
-  if (Text reason = why_not_auditable(module); !reason.empty())
-    throw refusal("{}: {}; move gpuaudit to another directory", module, reason);
+  if (std::optional fault = why_not_auditable(module))
+    throw refusal("{}: {}; move gpuaudit to another directory", module, audit_fault_text(*fault));
   // ld.so would complain in every process, and some programs would not start.
   if (access(module.c_str(), R_OK) != 0)
     throw refusal("{}: this user cannot read it; install gpuaudit where everybody can", module);

@@ -36,7 +36,7 @@ void hand_over(Disk& disk, Environment environment, Text module) {
   };
   auto is_module = [](Text entry) { return base_name(entry) == kModuleName; };
   if (std::ranges::none_of(preloads, is_shim) || std::ranges::any_of(auditors, is_module) ||
-      !why_not_auditable(module).empty() || !is_trusted(disk, {module, {shims_own_path(disk)}})) {
+      why_not_auditable(module) || !is_trusted(disk, {module, {shims_own_path(disk)}})) {
     return;
   }
   preloads.erase(std::remove_if(preloads.begin(), preloads.end(), is_shim), preloads.end());

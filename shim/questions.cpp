@@ -3,6 +3,7 @@
 #include "policy/base/install.h"
 #include "policy/launch/launch.h"
 #include "policy/vendors/driver.h"
+#include "policy/words/names.h"
 #include "runtime/freestanding/runtime.h"
 #include "runtime/link_maps.h"
 #include "shim/preloads.h"
@@ -42,9 +43,9 @@ void answer_activate(Engine& engine, const Objects& loaded, Answer& answer) {
                printable(concat(wrong.loaded, " is already loaded, in place of ", wrong.right)));
   }
   Environment environment = process.environment;
-  if (Text reason = why_not_auditable(process.module); !reason.empty()) {
+  if (std::optional fault = why_not_auditable(process.module)) {
     answer.add("warning", printable(concat("child processes will run without gpuaudit: ",
-                                           process.module, ": ", reason)));
+                                           process.module, ": ", audit_fault_text(*fault))));
   } else {
     environment.set("LD_AUDIT", auditors_with_module(environment.get("LD_AUDIT"), process.module));
   }

@@ -16,11 +16,14 @@ inline constexpr Text kHookName = "00-gpuaudit.pth";
 // ld.so skips a longer entry of LD_AUDIT without a word.
 inline constexpr size_t kLongestAuditEntry = 254;
 
+enum class AuditFault : uint8_t { colon, loader_token, too_long };
+
 // Why LD_AUDIT cannot hold a path, or nothing.
-inline Text why_not_auditable(Text path) {
-  if (contains(path, ":")) return "LD_AUDIT has no way to quote a colon";
-  if (has_loader_token(path)) return "ld.so would expand the $ in it";
-  return path.size() > kLongestAuditEntry ? "ld.so ignores a path of more than 254 bytes" : "";
+inline std::optional<AuditFault> why_not_auditable(Text path) {
+  if (contains(path, ":")) return AuditFault::colon;
+  if (has_loader_token(path)) return AuditFault::loader_token;
+  if (path.size() > kLongestAuditEntry) return AuditFault::too_long;
+  return {};
 }
 
 inline bool lists_another_auditor(Text ld_audit) {

@@ -18,13 +18,15 @@ struct Mention {
   bool is_certain = true;
 };
 
-// Follows requirements from package to package, and collects those that name one distribution.
+// Follows requirements from package to package, and collects those that name one distribution. With
+// `any_major`, "nvidia-cudnn" stands for "nvidia-cudnn-cu12" and its like too.
 class Mentions {
  public:
-  Mentions(const Lookup& lookup, Text wanted)
+  Mentions(const Lookup& lookup, Text wanted, bool any_major = false)
       : engine_(lookup.engine),
         roots_(wheel_roots(engine_, lookup.home, lookup.request.loaded)),
         wanted_(wanted),
+        any_major_(any_major),
         python_(Version::parse(engine_.interpreter.version)) {}
 
   enum class Reach : uint8_t { own_lines, dependencies };
@@ -59,7 +61,7 @@ class Mentions {
         is_start && !lines && engine_.disk.holds(step.distribution.directory, "METADATA");
     if (!lines) return;
     for (const Requirement& line : *lines) {
-      bool names_it = line.name == wanted_;
+      bool names_it = line.name == wanted_ || (any_major_ && without_major(line.name) == wanted_);
       if (!names_it && reach == Reach::own_lines) continue;
       Truth applies = holds(line.marker, {python_,
                                           {step.extras.data(), step.extras.size()},
@@ -78,6 +80,7 @@ class Mentions {
   Engine& engine_;
   Vector<String> roots_;
   String wanted_, start_;
+  bool any_major_;
   Version python_;
   Vector<Step> queue_;
   Map<bool> seen_;
@@ -130,6 +133,16 @@ void add_installed_packages(Engine& engine, Mentions& mentions) {
   }
 }
 
+// cuDNN asks for libcudnn_ops.so.9.1.0 and libcudnn_ops.so.9.1 before libcudnn_ops.so.9. If ld.so
+// finds none of the longer names, it ends with its file for the last.
+const MappedFile* what_loader_ends_with(const Lookup& lookup) {
+  if (!lookup.unaided().certain) return nullptr;
+  if (lookup.unaided().file != nullptr || lookup.is_needed || lookup.terms.version.count < 2)
+    return lookup.replaced();
+  String last = concat(lookup.stem, ".so.", lookup.terms.version.first(1).text());
+  return predict(lookup.engine, last, lookup.request.requester, lookup.request.loaded).file;
+}
+
 Reason first_floor_above(const Mentions& mentions, const Release& release) {
   for (const Mention& mention : mentions.found) {
     if (mention.is_certain && !release.is_lower_bound &&
@@ -175,19 +188,21 @@ Reason check_declared_floor(const Lookup& lookup, const Copy& copy) {
   std::optional owner = owner_of(engine, engine.absolute(lookup.request.requester.path));
   if (!owner) return {};
   std::optional wheel = wheel_of(engine, lookup.rule, *copy.file);
-  Mentions mentions(
-      lookup,
-      wheel ? wheel->name
-            : package_to_install(lookup.rule, cuda_major_of(engine, lookup.rule, *copy.file)));
+  uint32_t major = wheel ? 0 : cuda_major_of(engine, lookup.rule, *copy.file);
+  Mentions mentions(lookup,
+                    wheel        ? wheel->name
+                    : major != 0 ? package_to_install(lookup.rule, major)
+                                 : without_major(normalised(lookup.rule.word(Key::package))),
+                    !wheel && major == 0);
   mentions.add(*owner, Mentions::Reach::own_lines);
   return first_floor_above(mentions, lookup.release(*copy.file));
 }
 
 bool is_bound_to_a_wheel_that_is_too_old(const Lookup& lookup) {
   Engine& engine = lookup.engine;
-  const MappedFile* theirs = lookup.unaided().certain ? lookup.replaced() : nullptr;
-  if (theirs == nullptr || !lookup.terms.bound_to || !lookup.rule.has_built_in_preference())
-    return false;
+  if (!lookup.terms.bound_to || !lookup.rule.has_built_in_preference()) return false;
+  const MappedFile* theirs = what_loader_ends_with(lookup);
+  if (theirs == nullptr) return false;
   const Object& bound = *lookup.terms.bound_to;
   const Release& release = loaded_release(engine, bound);
   const Release& other = lookup.release(*theirs);

@@ -77,9 +77,8 @@ void take(const Lookup& lookup, const Copy& copy, const Ground& ground, Decision
   if (copy.source == Source::loader) return;
   const Prediction& unaided = lookup.unaided();
   if (unaided.certain && is_same_file(copy.file, unaided.file)) {
-    // Naming the file spares ld.so its search. ldd would print that differently.
+    // Naming the file spares ld.so its search.
     bool worth_naming = lookup.path.empty() && unaided.through != Route::rpath &&
-                        !engine.process.environment.find("LD_TRACE_LOADED_OBJECTS") &&
                         is_wheel_directory(engine, lookup.rule, parent(unaided.file->object.path));
     if (worth_naming) redirect(lookup, *copy.file, unaided.file->object.path, ground, decision);
     return;
@@ -108,9 +107,11 @@ bool is_missed(const Lookup& lookup) {
 }
 
 void choose(const Lookup& lookup, Choice& choice, Decision& decision) {
-  if (is_bound_to_a_wheel_that_is_too_old(lookup) && !why_unfit(lookup, {lookup.replaced()})) {
+  if (is_bound_to_a_wheel_that_is_too_old(lookup) &&
+      (lookup.replaced() == nullptr || !why_unfit(lookup, {lookup.replaced()}))) {
     decision.remark = {.kind = Reason::bound_to_excluded_wheel, .who = lookup.terms.bound_to->path};
-    return choice.record({lookup.replaced()}, Standing::chosen, {});
+    if (lookup.replaced() != nullptr) choice.record({lookup.replaced()}, Standing::chosen, {});
+    return;
   }
   std::optional<Copy> stranger;
   if (lookup.terms.bound_to) {

@@ -1,6 +1,7 @@
 // The words for the engine's small values. The command's JSON has them too, so they do not change.
 #pragma once
 
+#include "policy/base/install.h"
 #include "policy/decide/decision.h"
 
 namespace gpuaudit {
@@ -12,6 +13,7 @@ Text ground_name(Ground::Kind kind);
 // A clause that says why gpuaudit may name the file. Empty if there is no ground.
 String ground_text(const Ground& ground);
 
+Text audit_fault_text(AuditFault fault);
 Text standing_name(Standing standing);
 Text route_name(Route route);
 Text evidence_name(Evidence evidence);

@@ -112,7 +112,8 @@ class CudaStack {
     random_.add(
         install.add(Lib("libcudnn.so.9").opens().runpath("$ORIGIN"), kCudnnVersions[release]),
         truth);
-    if (!dice_.one_in(10))
+    // People copy just the library that an error names into a folder of their own.
+    if (install.directory() != "/opt/user/lib" || !dice_.one_in(4))
       random_.add(install.add("libcudnn_ops.so.9", kCudnnVersions[release]), truth);
   }
 
@@ -191,6 +192,10 @@ class CudaStack {
     random_.own_checks = [truth = random_, floor, selected = selected_](const Words& loaded) {
       const FileTruth* cudnn = truth.loaded_from(loaded, "cudnn");
       if (cudnn != nullptr && cudnn->release < floor) return "cuDNN is too old for the package";
+      auto is_part = [](const std::string& path) {
+        return path.find("cudnn_ops") != std::string::npos;
+      };
+      if (cudnn != nullptr && std::ranges::none_of(loaded, is_part)) return "cuDNN lacks a part";
       // It compiles with the newest NVRTC that it finds, against the selected toolkit's headers.
       if (selected == 12 && truth.loaded_from(loaded, "nvrtc13") != nullptr)
         return "NVRTC is newer than the headers";

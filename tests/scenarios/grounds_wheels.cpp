@@ -75,7 +75,7 @@ TEST_F(OlderWheel, ThatWasOpenedByItsPathDoesNotHoldItsPartsBackFromAPackageThat
   install.add(Lib(kCudnn).opens().runpath("$ORIGIN"));
   Library own_part = install.add("libcudnn_graph.so.9");
   Library newer_part = machine.folder(newer.directory(), "9.10.2").add("libcudnn_graph.so.9");
-  Words use{"open", wheel.path, "via", "libcudnn_graph.so.9"};
+  Words use{"open", wheel.path, "try", "libcudnn_graph.so.9.1.0", "via", "libcudnn_graph.so.9"};
   expect_unchanged(
       machine,
       Words{"open", opened_by("jax", {"nvidia-cudnn-cu12>=9.8; extra == 'cuda'"})[1]} + use, wheel,
@@ -84,7 +84,7 @@ TEST_F(OlderWheel, ThatWasOpenedByItsPathDoesNotHoldItsPartsBackFromAPackageThat
   Library unknown_part = machine.folder("/unpacked").add("libcudnn_graph.so.9");
   expect_unchanged(machine.with_env(kLlp, "/unpacked"), use, wheel, unknown_part);
   expect_override(machine, Words{"open", opened_by("torch", {kPinned})[1]} + use, own_part,
-                  "mixed-family");
+                  "probe");
 }
 
 TEST_F(OlderWheel, GoesToAScriptUnlessAnInstalledPackageExcludesIt) {
@@ -127,6 +127,10 @@ TEST_F(OlderWheel, DoesNotAnswerTheProbeOfAPackageThatNeedsANewerOne) {
   tensorflow[2] = "try";
   expect_unchanged(machine, tensorflow);
   expect_override(machine, opened_by("plain", {}), wheel, "probe");
+
+  fs::remove(machine.outside(wheel.path));
+  machine.folder("/usr/local/cuda/lib64", "9.1.0").add(kCudnn);
+  expect_unchanged(machine, tensorflow);
 }
 
 TEST_F(OlderWheel, IsNoFixThatDoctorOffersToAPackageThatExcludesIt) {

@@ -95,6 +95,11 @@ TEST_F(Decisions, TellTwoWheelsThatClaimAFileApartByItsSize) {
   EXPECT_EQ(verdicts("libfake.so.12"), "chosen pypi 12.4.5: \n");
 }
 
+TEST(Reasons, EachKindHasASentence) {
+  for (int kind = Reason::none + 1; kind <= Reason::loaded_at_start; kind++)
+    EXPECT_FALSE(reason_text({static_cast<Reason::Kind>(kind)}).empty()) << kind;
+}
+
 TEST_F(Decisions, HaveNoRuleForOtherLibraries) { EXPECT_TRUE(!decide_for("libz.so.1").has_rule); }
 
 }  // namespace
