@@ -15,6 +15,13 @@ static void check_locked_files(Policy& policy, const Process& process) {
         continue;
       String path = expand_path(setting.value(), setting.layer.directory, process.environment);
       if (Disk::exists(path)) continue;
+      if (section.flag(Key::locked_elsewhere)) {
+        tell(
+            fmt::format("{}: {} was locked in a container or on another node; run check there to "
+                        "see whether it still exists",
+                        setting.origin(), path));
+        continue;
+      }
       policy.errors.push_back(concat(setting.origin(), ": ", path, " has gone", kLockAgain));
       policy.files.erase(std::remove(policy.files.begin(), policy.files.end(), setting.layer.name),
                          policy.files.end());

@@ -38,7 +38,8 @@ String section_text(Text name, const Rule& rule, Text path) {
       programs.push_back(policy_quoted(program));
     text += fmt::format("program = {}\n", join(programs, ", "));
   }
-  return text += fmt::format("use = {}\nlocked = yes\n", policy_path(path));
+  return text += fmt::format("use = {}\nlocked = yes\n{}", policy_path(path),
+                             Disk::exists(path) ? "" : "locked-elsewhere = yes\n");
 }
 
 String disagreement(Text name, const Vector<Choice>& choices) {
@@ -75,7 +76,8 @@ size_t count_replaceable_locks(Text target, Text shown) {
   for (const Section& section : parsed.sections) {
     bool is_lock = std::ranges::count(section.settings, Key::locked, &Setting::key) > 0;
     for (const Setting& setting : section.settings) {
-      if (!is_lock || !has(std::array{Key::use, Key::locked, Key::program}, setting.key))
+      if (!is_lock ||
+          !has(std::array{Key::use, Key::locked, Key::locked_elsewhere, Key::program}, setting.key))
         throw refusal("{}: gpuaudit lock did not write this line, {}", setting.origin(), kAdvice);
     }
   }

@@ -26,6 +26,11 @@ const MappedFile* copy_that_falls_short(const Lookup& lookup) {
   return found;
 }
 
+// LD_LIBRARY_PATH has changed since the scan, if a remedy is being tried.
+bool still_preloads(Engine& engine, const Package& package, Text path) {
+  return has(opened_from_library_path(engine, under(package.root, package.name)), path);
+}
+
 class Runner {
  public:
   Runner(Subject& subject, const Vector<Package>& packages, SymbolTables& symbols, bool aided)
@@ -258,8 +263,7 @@ void Runner::import(const Package& package) {
   if (package.uses_gpu()) import_requirements(package);
   size_t first = simulation_.loaded.size();
   for (const String& path : package.preloads) {
-    // LD_LIBRARY_PATH may have changed since the scan, when a remedy is tried.
-    if (!has(opened_from_library_path(engine_, under(package.root, package.name)), path)) continue;
+    if (!still_preloads(engine_, package, path)) continue;
     entry_ = package.libraries.front();
     role_ = Role::plug_in;
     forced_.push_back(path);
@@ -305,6 +309,10 @@ void Runner::check_start() {
 }
 
 void Runner::replay(const Scenario::Step& step) {
+  // A package that found this path on LD_LIBRARY_PATH does not once a remedy has changed the list.
+  for (const Package& package : packages_) {
+    if (has(package.preloads, step.name) && !still_preloads(engine_, package, step.name)) return;
+  }
   const MappedFile& requester = subject_.disk.map(step.requester);
   bool is_known = requester.elf().problem() == ElfProblem::none;
   entry_ = is_absolute(step.name) && Disk::exists(step.name) ? step.name : step.requester;

@@ -209,13 +209,12 @@ Wording machine_words(const Finding& finding) {
                   : SENTENCE("Have the driver upgraded, or use builds of {} for CUDA {}.", users,
                              finding.found.first(1).text()))};
     case Finding::driver_not_in_ldconfig:
-      return {
-          "ldconfig does not lead to the driver",
-          SENTENCE("Triton (\"libcuda.so cannot found!\"), find_library and -lcuda need "
-                   "`ldconfig -p` to list {}, with a libcuda.so beside it. gpuaudit makes up for "
-                   "that in Python and in what Python starts. For a compiler that a shell "
-                   "starts, put `gpuaudit run --` in front of it.",
-                   path)};
+      return {"ldconfig does not lead to the driver",
+              SENTENCE("Triton (\"libcuda.so cannot found!\"), find_library and -lcuda need "
+                       "`ldconfig -p` to list {}, with a libcuda.so beside it. gpuaudit makes up "
+                       "for that in Python and in what Python starts. Give a compiler that a shell "
+                       "starts that path in place of -lcuda.",
+                       path)};
     case Finding::gpu_too_old:
       return {
           SENTENCE("{} {} no longer supports the {}", name, found, subject),

@@ -82,6 +82,7 @@ constexpr KeyInfo kKeys[] = {
     {"cuda-oldest-gpu", Kind::pairs},
     {"oldest-gpu", Kind::pairs},
     {"locked", Kind::boolean},
+    {"locked-elsewhere", Kind::boolean},
     {"", Kind::sources},
 };
 static_assert(std::size(kKeys) == static_cast<size_t>(Key::prefer_first) + 1);

@@ -60,6 +60,7 @@ enum class Key : uint8_t {
   cuda_oldest_gpu,
   oldest_gpu,
   locked,
+  locked_elsewhere,
   prefer_first,  // GPUAUDIT_PREFER, which no file can name
 };
 

@@ -26,11 +26,15 @@ static bool could_move_to(const Lookup& lookup, const Object& bound, const Copy&
          });
 }
 
-// A program that opens a file in a folder of LD_LIBRARY_PATH by its path has read that list itself.
-static bool came_from_library_path(const Lookup& lookup, Text folder) {
-  auto is_there = [&](const Object& object) { return parent(object.path) == folder; };
+// A program that opens a file in a folder of LD_LIBRARY_PATH by its path has read that list itself,
+// and no setting moves it. The folder can come off the list if no other family is loaded from it.
+static bool can_leave_library_path(const Lookup& lookup, Text folder) {
+  auto is_another_there = [&](const Object& object) {
+    return parent(object.path) == folder &&
+           family_of(lookup.engine.policy, own_name(object)) != lookup.rule.family;
+  };
   Vector<SearchEntry> listed = library_path(lookup.engine);
-  return !lookup.path.empty() && std::ranges::none_of(lookup.request.loaded, is_there) &&
+  return !lookup.path.empty() && std::ranges::none_of(lookup.request.loaded, is_another_there) &&
          std::ranges::any_of(
              listed, [&](const SearchEntry& entry) { return entry.directory.view() == folder; });
 }
@@ -45,8 +49,10 @@ Warning conflict_warning(const Lookup& lookup, const Copy& stranger) {
   if (lookup.rule.flag(Key::one_major) && ours.known() &&
       theirs.version.major() > ours.version.major()) {
     warning.remedy = {lookup.rule.family, Key::cross_major, "yes"};
-  } else if (came_from_library_path(lookup, parent(stranger.path()))) {
+  } else if (can_leave_library_path(lookup, parent(stranger.path()))) {
     warning.folder = parent(stranger.path());
+  } else if (!is_newer(ours, theirs) && can_leave_library_path(lookup, parent(bound.path))) {
+    warning.folder = parent(bound.path);
   } else if (could_move_to(lookup, bound, stranger)) {
     warning.remedy = {lookup.rule.family, Key::prefer, policy_path(parent(stranger.path()))};
   }

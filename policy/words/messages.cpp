@@ -35,7 +35,7 @@ Text requester_text(Text path) {
 static String way_out_of_conflict(const Warning& warning, const Environment& environment) {
   if (!warning.folder.empty()) {
     return SENTENCE(
-        "It comes from LD_LIBRARY_PATH. To take its folder off that list: {}",
+        "To take {} off LD_LIBRARY_PATH: {}", warning.folder,
         export_command(kLibraryPath, library_path_without(environment, {warning.folder})));
   }
   if (warning.remedy.section.empty()) return "Install builds for one release.";

@@ -83,6 +83,39 @@ TEST_F(DoctorCommand, ReportsTheFilesAsAProcessWithItsOwnRootSawThem) {
   EXPECT_THAT(report, HasFinding("split-family", false, Words{"12.4.5", "12.1.3"}));
 }
 
+TEST_F(DoctorCommand, CheckDoesNotCallAFileGoneThatOnlyTheLockedCommandSaw) {
+  Library cudart = machine.folder("/tmp/image/lib").add("libcudart.so.12");
+  Words command =
+      opening(cudart.path, "import atexit, shutil; atexit.register(shutil.rmtree, '/tmp/image')");
+  EXPECT_EQ(machine.run(Words{kCommand, "lock", "-o", "/tmp/job.lock"} + command).status, 0);
+  EXPECT_THAT(
+      machine.run({kCommand, "check", "/tmp/job.lock"}),
+      AllOf(testing::Field(&Output::status, 0), WarnsOnce({cudart.path, "run check there"})));
+}
+
+TEST_F(DoctorCommand, TakesAFolderThatAPackageOpensByPathOffTheLibraryPath) {
+  Library wheel = machine.wheel("cudnn", "9.24.0.43").add("libcudnn.so.9");
+  machine.package("cudnn").add("libfront.so");
+  machine.write(kSite + "/cudnn/__init__.py",
+                "import ctypes, os\nfor folder in os.environ.get('LD_LIBRARY_PATH', '').split():\n"
+                "  ctypes.CDLL(os.path.join(folder, 'libcudnn.so.9'))\n");
+  machine.set_env(kLlp, machine.folder("/opt/cudnn", "9.1.0").add("libcudnn.so.9").directory());
+  Words command = opening(wheel.path, "import cudnn");
+  EXPECT_THAT(machine.python(command.back()), WarnsOnce({"unset LD_LIBRARY_PATH"}));
+  json finding = only_finding(machine, "split-family", {"unset LD_LIBRARY_PATH"}, command);
+  EXPECT_THAT(after_fix(machine, finding).python(command.back()), Prints(""));
+}
+
+TEST_F(DoctorCommand, SaysThatACompilerInAShellNeedsTheDriversPath) {
+  machine.driver("/usr/lib64-nvidia", "535.104.05");
+  machine.write("/k.c", "int ask_kernel(void); int main(void) { return ask_kernel() + 1; }");
+  const std::string driver = "/usr/lib64-nvidia/libcuda.so.1";
+  EXPECT_THAT(diagnose(machine),
+              HasFinding("driver-not-in-ldconfig", true, Words{driver, "in place of -lcuda"}));
+  EXPECT_THAT(machine.shell("gcc /k.c -lcuda -o /tmp/k"), Fails("cannot find -lcuda"));
+  EXPECT_THAT(machine.shell("gcc /k.c " + driver + " -o /tmp/k && /tmp/k"), Prints(""));
+}
+
 TEST_F(DoctorCommand, DoesNotWaitForADaemonThatKeepsStandardError) {
   EXPECT_THAT(machine
                   .shell("mkfifo /tmp/go; " + kCommand +
