@@ -102,9 +102,11 @@ class Inquiry {
 
 bool Inquiry::sees_the_same_files(Engine& engine) const {
   auto is_the_same = [&](const LibraryFile& file) {
+    // Other rules, such as libstdc++'s, hold only in some programs, and so may their releases.
     return Disk::exists(file.path) &&
-           library_file(engine, engine.disk.tidy(file.path)).release.version ==
-               file.release.version;
+           (!is_gpu_library(engine, base_name(file.path)) ||
+            library_file(engine, engine.disk.tidy(file.path)).release.version ==
+                file.release.version);
   };
   return Disk::exists(witness_.program) && std::ranges::all_of(witness_.loaded, is_the_same) &&
          std::ranges::all_of(witness_.misses,

@@ -314,12 +314,23 @@ void Runner::replay(const Scenario::Step& step) {
     if (has(package.preloads, step.name) && !still_preloads(engine_, package, step.name)) return;
   }
   const MappedFile& requester = subject_.disk.map(step.requester);
+  // Where another copy of a GPU library is loaded this time, that copy's requests are not made.
+  auto is_requester = [&](const Object& object) {
+    return subject_.disk.map(object.path).id == requester.id;
+  };
+  if (is_gpu_library(engine_, own_name(requester.object)) &&
+      std::ranges::none_of(simulation_.loaded, is_requester))
+    return;
   bool is_known = requester.elf().problem() == ElfProblem::none;
   entry_ = is_absolute(step.name) && Disk::exists(step.name) ? step.name : step.requester;
   role_ = Role::module;
   if (is_absolute(step.name) && is_gpu_library(engine_, base_name(step.name)))
     forced_.push_back(step.name);
-  open(step.name, is_known ? simulation_.add(requester.object, {}) : opener_);
+  auto loaded = std::ranges::find_if(simulation_.loaded, is_requester);
+  size_t index = loaded - simulation_.loaded.begin();
+  if (loaded == simulation_.loaded.end())
+    index = is_known ? simulation_.add(requester.object, {}) : opener_;
+  open(step.name, index);
 }
 
 // A package may have loaded any of its libraries with RTLD_GLOBAL.

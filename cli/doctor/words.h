@@ -12,9 +12,16 @@ struct Wording {
 };
 
 Wording words_for(const Finding& finding);
+Text severity_name(Severity severity);
+
+// ---- symptom_words.cpp
+
 // `environment` is that of the user's shell.
 String symptom_text(const Symptom& symptom, const Environment& environment);
-Text severity_name(Severity severity);
+// Such as "12.4.127 at /path".
+String file_text(const LibraryFile& file);
+// "a", "a and b", "a, b and c", or "a, b, c and 4 more".
+String list_text(Vector<String> items);
 
 // ---- fixes.cpp
 

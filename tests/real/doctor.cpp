@@ -95,7 +95,7 @@ INSTANTIATE_TEST_SUITE_P(FullWheels, FullDoctor,
 
 TEST(FullDoctorInConda, HasNoComplaintAboutAHealthyEnvironment) {
   Machine machine = Machine::with_real_programs().without_gpuaudit();
-  machine.mount("/conda", download("conda-all:python=3.11,cupy=13.6,cuda-version=12.4"));
+  machine.mount("/conda", download("conda-all:python=3.12,cupy=13.6,cuda-version=12.4"));
   expect_healthy(machine.set_env("PATH", "/conda/bin"));
 }
 

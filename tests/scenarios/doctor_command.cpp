@@ -10,7 +10,9 @@ struct DoctorCommand : testing::Test {
   Machine machine = Machine::with_real_programs();
 
   static Words opening(const std::string& name, const std::string& first = "") {
-    return {"--", "python", "-c", "import ctypes\n" + first + "\nctypes.CDLL('" + name + "')"};
+    return {
+        "--", "python", "-c",
+        "import ctypes; ctypes.CDLL('libstdc++.so.6')\n" + first + "\nctypes.CDLL('" + name + "')"};
   }
 };
 
@@ -94,7 +96,7 @@ TEST_F(DoctorCommand, CheckDoesNotCallAFileGoneThatOnlyTheLockedCommandSaw) {
 }
 
 TEST_F(DoctorCommand, TakesAFolderThatAPackageOpensByPathOffTheLibraryPath) {
-  Library wheel = machine.wheel("cudnn", "9.24.0.43").add("libcudnn.so.9");
+  Library wheel = machine.wheel("cudnn", "9.24.0.43").add(Lib("libcudnn.so.9").exports({"newer"}));
   machine.package("cudnn").add("libfront.so");
   machine.write(kSite + "/cudnn/__init__.py",
                 "import ctypes, os\nfor folder in os.environ.get('LD_LIBRARY_PATH', '').split():\n"
