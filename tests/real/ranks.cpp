@@ -38,7 +38,7 @@ with open(f"/tmp/ranks/{os.getpid()}", "w") as file: print(*mapped("libcu"), *ma
           "nccl.prefer=pypi", "--"});
   Words log = split(read_file(machine.outside("/tmp/log")), '\n');
   EXPECT_THAT(
-      log, testing::Each(testing::MatchesRegex("gpuaudit: (node1: )?[^ ]+ -> [^ ]+ \\([^()]+\\)")));
+      log, testing::Each(testing::MatchesRegex("gpuaudit: (node1: )?[^ ]+ -> [^ ]+ \\([^()]+\\)(, ground: [a-z-]+)?")));
   for (const std::string& name : names) {
     EXPECT_EQ(std::ranges::count_if(log,
                                     [&](const std::string& line) {
