@@ -1,10 +1,12 @@
 #include "audit/lookups.h"
 
+#include "audit/first_look.h"
 #include "audit/glibc_faults/ldd_format.h"
 #include "audit/log.h"
 #include "audit/record.h"
 #include "audit/requests.h"
 #include "policy/base/paths.h"
+#include "policy/config/built_in.h"
 #include "policy/words/messages.h"
 #include "runtime/link_maps.h"
 
@@ -21,6 +23,7 @@ struct Pending {
   const char* answer = nullptr;
   // Whether there is something to log, record or warn of once the library has loaded.
   bool awaits_load = false;
+  bool records_search = false;
 };
 constinit Pending pending;
 
@@ -43,18 +46,15 @@ bool is_known_miss(Session& session, const String& probe) {
   return has(session.misses, probe);
 }
 
-void decide_and_tell(Session& session, Text name, const link_map* requester,
-                     const link_map* program) {
+void decide_and_tell(Session& session, const Request& request) {
   Engine& engine = session.engine;
   // Every C++ program asks for libstdc++, whose rule is for Python alone.
-  engine.policy.load_rule_of(base_name(name));
-  bool has_rule =
-      engine.rule_for(base_name(name), object_of(requester, session.process).path).exists();
+  engine.policy.load_rule_of(base_name(request.name));
+  bool has_rule = rule_for_request(engine, request).exists();
   if (!has_rule && !is_recording(session)) return;
   engine.policy.load_all();
-  Objects loaded = loaded_objects(program, requester, session.process);
-  Request request{name, object_of(requester, session.process), loaded, at_start};
-  String probe = concat(name, " ", request.requester.path, " ", decimal(loaded.size()));
+  String probe =
+      concat(request.name, " ", request.requester.path, " ", decimal(request.loaded.size()));
   if (is_known_miss(session, probe)) return;
   LogLevel level = engine.options.log;
   Decision decision = decide(engine, request,
@@ -81,18 +81,65 @@ void decide_and_tell(Session& session, Text name, const link_map* requester,
   session.awaited = std::move(decision);
 }
 
+void answer_from_lock(Session& session, const Request& request, Text path) {
+  log(session, LogLevel::debug, concat(request.name, " -> ", path, ", as a lock file has it"));
+  session.answer = path;
+  pending.when = Pending::at_once;
+  pending.answer = session.answer.c_str();
+}
+
+// ld.so does not tell when a search fails. So one that is expected to is noted now, and the command
+// drops that note if a file is noted for it afterwards.
+void begin_to_record_search(Session& session, const Request& request) {
+  session.search = {request.name, search_fingerprint(session.engine, request)};
+  pending.records_search = !session.search.fingerprint.empty();
+  if (pending.records_search && !request.at_start && finds_no_file(session.engine, request))
+    record_search(session, session.search);
+}
+
+void answer_in_session(Session& session, const Request& request) {
+  bool is_searched_for = !contains(request.name, "/");
+  String locked = is_searched_for && !session.records_searches
+                      ? session.locked_searches.file_for(request)
+                      : String();
+  // A rule comes first. The lock only stands in for the search that ld.so would make afterwards.
+  bool is_settled = !locked.empty() && !is_recording(session) &&
+                    !may_have_rule(session.engine.policy, request.name);
+  session.awaited.reset();
+  if (!is_settled && !is_glibc_library(base_name(request.name))) decide_and_tell(session, request);
+  if (pending.when != Pending::never || !is_searched_for) return;
+  if (session.records_searches) return begin_to_record_search(session, request);
+  if (locked.empty()) {
+    locked = session.locked_searches.failure_for(request);
+  } else if (session.awaited && session.awaited->unaided != locked) {
+    return;
+  }
+  if (!locked.empty()) answer_from_lock(session, request, locked);
+}
+
+bool needs_session(Text name, const link_map* requester, const link_map* program) {
+  Text file_name = base_name(name);
+  bool is_searched_for = file_name.size() == name.size(), is_glibcs = is_glibc_library(file_name);
+  const Session* session = current_session();
+  if (session == nullptr) {
+    return is_glibcs ? is_searched_for && may_lock_glibc(requester)
+                     : has_built_in_rule(file_name) || may_have_more_rules(program);
+  }
+  if (is_searched_for && (session->records_searches || !session->locked_searches.is_empty()))
+    return true;
+  bool may_be_in_a_wheel = is_searched_for && !at_start && session->engine.interpreter.is_python;
+  return !is_glibcs && (may_be_in_a_wheel || is_recording(*session) ||
+                        may_have_rule(session->engine.policy, file_name));
+}
+
 }  // namespace
 
 const char* answer_request(const char* name, const link_map* requester, const link_map* program) {
   pending = {};
-  Text file_name = base_name(name);
-  if (is_glibc_library(file_name)) return name;
-  const Session* session = current_session();
-  if (session != nullptr && !may_have_rule(session->engine.policy, file_name) &&
-      !is_recording(*session))
-    return name;
-  bool finished = with_session([&](Session* made) {
-    decide_and_tell(*made, name, requester, program);
+  if (!needs_session(name, requester, program)) return name;
+  bool finished = with_session([&](Session* session) {
+    Objects loaded = loaded_objects(program, requester, session->process);
+    answer_in_session(*session, {name, object_of(requester, session->process), loaded, at_start});
     return true;
   });
   if (!finished) pending = {};
@@ -106,9 +153,13 @@ const char* answer_candidate(const char* path) {
 void note_loaded(link_map* map, const link_map* program) {
   Pending answered = std::exchange(pending, {});
   if (answered.when == Pending::at_once && at_start) show_requested_name(map);
-  if (!answered.awaits_load) return;
+  if (!answered.awaits_load && !answered.records_search) return;
   with_session([&](Session* session) {
-    if (!session->awaited) return false;
+    if (answered.records_search && !is_loader(map)) {
+      add_file(session->search, object_of(map, session->process));
+      record_search(*session, session->search);
+    }
+    if (!answered.awaits_load || !session->awaited) return false;
     warn(*session, *session->awaited);
     log(*session, LogLevel::info, loaded_message(*session->awaited, name_of(map)));
     if (is_recording(*session)) {

@@ -41,7 +41,8 @@ static void set_driver(Session& session, const link_map* program) {
     relaunch(engine.disk, environment, wanted, shim);
   }
   // The program may install packages before its first lookup.
-  engine.refresh();
+  engine.disk.release();
+  engine.refresh(Disk::Afresh::unsearched);
 }
 
 void prepare_python(const link_map* program) {

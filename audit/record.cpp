@@ -47,6 +47,17 @@ void record_load(const Session& session, Text name, Text path, const Objects& lo
   append_entry(session, entry, {});
 }
 
+void record_search(const Session& session, const SearchResult& found) {
+  std::optional context = search_context(session.process);
+  if (!context) return;
+  String entry;
+  for (const String& field :
+       {context->program, context->loader, context->loader_stamp, context->library_path, found.name,
+        found.fingerprint, found.path, found.stamp, found.soname})
+    entry += concat("=", field, kFieldEnd);
+  append_entry(session, entry, kSearchesSuffix);
+}
+
 void record_skipped_place(const Session& session, const SkippedPlace& skipped) {
   String entry;
   for (const String& field :

@@ -13,6 +13,7 @@ inline bool is_recording(const Session& session) {
 
 // At once, so that a crash loses nothing.
 void record_load(const Session& session, Text name, Text path, const Objects& loaded);
+void record_search(const Session& session, const SearchResult& found);
 void record_skipped_place(const Session& session, const SkippedPlace& skipped);
 // Tells the command that the record is not whole, if one is being made. Allocates nothing.
 void report_lost_load(int error);

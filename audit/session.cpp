@@ -51,7 +51,10 @@ long now() {
 Session::Session(Disk& disk)
     : process(describe_audited_process(disk)),
       engine(process, disk, Policy::Loading::deferred),
+      locked_searches(engine),
       last_used(now()) {
+  records_searches = is_recording(*this) &&
+                     Disk::exists(under(process.environment.get(kRecordVariable), kWantsSearches));
   disk.hides_mappings = is_under_valgrind(process.environment);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/decide/decision.h"
+#include "policy/decide/locked_searches.h"
 #include "runtime/freestanding/runtime.h"
 
 namespace gpuaudit {
@@ -12,6 +13,11 @@ struct Session {
 
   Process process;
   Engine engine;
+  LockedSearches locked_searches;
+  // Whether `gpuaudit lock --all` is running.
+  bool records_searches = false;
+  // The search that ld.so is making, if it is to be recorded.
+  SearchResult search;
   // The latest decision, until its library is loaded.
   std::optional<Decision> awaited;
   String answer;

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/idle_rules.h"
+#include "cli/lock_searches.h"
 #include "policy/config/policy_values.h"
 #include "policy/files/trust.h"
 #include "policy/words/messages.h"
@@ -53,6 +54,7 @@ int check_command(const Words& files) {
     }
   }
   for (const String& warning : idle_rule_warnings(engine, layers)) tell(warning);
+  for (const String& warning : stale_search_warnings(policy)) tell(warning);
   require_valid_policy(engine);
   if (policy.files.empty()) print("No policy file is in effect, only the built-in policy.\n");
   return kFine;

@@ -52,7 +52,12 @@ int wait_through_signals(pid_t child) {
 }
 
 void add_entry(Text file, const Vector<String>& fields, Recording& recording) {
-  if (!file.ends_with(kSkippedSuffix) && fields.size() >= 3) {
+  if (file.ends_with(kSearchesSuffix)) {
+    auto at = [&](size_t i) { return fields[i].view().substr(1); };
+    if (fields.size() == 9)
+      recording.searches.push_back(
+          {{at(0), at(1), at(2), at(3)}, {at(4), at(5), at(6), at(7), at(8)}});
+  } else if (!file.ends_with(kSkippedSuffix) && fields.size() >= 3) {
     recording.loads.push_back(
         {file, fields[0], fields[1], fields[2], {fields.begin() + 3, fields.end()}});
   } else if (fields.size() == 4) {
@@ -139,6 +144,8 @@ Recording record_command(const Words& command, LaunchOptions options, Text direc
   ScratchFolder folder(directory);
   LossWatch watch(folder.path());
   options.record = folder.path();
+  if (options.records_searches && !std::ofstream(under(folder.path(), kWantsSearches).c_str()))
+    throw refusal("cannot write in {}: {}", directory, std::strerror(errno));
   int status = wait_through_signals(start(command, launch_environment(options),
                                           output_to_stderr ? STDERR_FILENO : STDOUT_FILENO));
   Recording recording;

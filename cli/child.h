@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/launch_environment.h"
+#include "policy/decide/locked_searches.h"
 
 namespace gpuaudit {
 
@@ -15,11 +16,17 @@ struct Load {
   Vector<String> alongside;
 };
 
+struct RecordedSearch {
+  SearchContext context;
+  SearchResult found;
+};
+
 struct Recording {
   int status = 0;  // as a shell gives it
   int signal = 0;
   Vector<Load> loads;
   Vector<SkippedPlace> skipped_places;
+  Vector<RecordedSearch> searches;
   // The text of each process's file of requests, by its HOST-PID. policy/base/record.h has the
   // format.
   Map<String> requests;

@@ -60,7 +60,7 @@ class KnownLibraries {
     for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), ""))
       files_.push_back(entry.name);
     for (const SearchEntry& entry : library_path(engine)) add_directory(entry.directory);
-    for (const String& directory : default_directories(engine)) add_directory(directory);
+    for (const String& directory : system_directories(engine)) add_directory(directory);
   }
 
   bool has_match(Text glob) const {

@@ -11,7 +11,7 @@ struct LaunchOptions {
   std::string prefer, log;
   // For the commands that watch another: where it notes its loads, and whether it is left unaided.
   String record;
-  bool observe = false;
+  bool observe = false, records_searches = false;
   // A policy file to leave out, as it is about to be replaced.
   String without_policy;
 };

@@ -3,6 +3,7 @@
 
 #include "cli/child.h"
 #include "cli/commands.h"
+#include "cli/lock_searches.h"
 #include "cli/refusal.h"
 #include "cli/scratch.h"
 #include "policy/base/paths.h"
@@ -76,8 +77,10 @@ size_t count_replaceable_locks(Text target, Text shown) {
   for (const Section& section : parsed.sections) {
     bool is_lock = std::ranges::count(section.settings, Key::locked, &Setting::key) > 0;
     for (const Setting& setting : section.settings) {
-      if (!is_lock ||
-          !has(std::array{Key::use, Key::locked, Key::locked_elsewhere, Key::program}, setting.key))
+      if (!is_lock || !has(std::array{Key::use, Key::locked, Key::locked_elsewhere, Key::program,
+                                      Key::for_program, Key::for_loader, Key::for_library_path,
+                                      Key::found, Key::not_found},
+                           setting.key))
         throw refusal("{}: gpuaudit lock did not write this line, {}", setting.origin(), kAdvice);
     }
   }
@@ -95,6 +98,35 @@ Map<Vector<Choice>> choices_by_name(Disk& disk, const Recording& recording) {
     if (std::ranges::none_of(known, is_same)) known.push_back(choice);
   }
   return choices;
+}
+
+struct LockText {
+  String text;
+  size_t libraries = 0;
+};
+
+LockText lock_text(Disk& disk, const Recording& recording, const LaunchOptions& options,
+                   const Words& command) {
+  Process process = this_process();
+  process.environment = launch_environment(options);
+  Engine engine(process, disk);
+  Vector<String> words;
+  for (const std::string& word : command) words.push_back(shell_quoted(word));
+  LockText lock{concat(kLockHeading, printable(join(words, " ")).view().substr(0, 400),
+                       "\n# The driver is left out, because it differs from node to node.\n")};
+  for (const auto& [name, loaded] : choices_by_name(disk, recording)) {
+    process.executable = loaded[0].program;
+    Rule rule = engine.rule_for(name, {});
+    if (rule.flag(Key::part_of_driver)) continue;
+    if (loaded.size() > 1) {
+      tell(disagreement(name, loaded));
+      lock.text += concat("\n# ", disagreement(name, loaded), "\n");
+    } else {
+      lock.text += section_text(name, rule, loaded[0].path);
+      lock.libraries++;
+    }
+  }
+  return lock;
 }
 
 }  // namespace
@@ -119,36 +151,29 @@ int lock_command(const std::string& file, LaunchOptions options, const Words& co
                   parent(target), recording.loss, file);
   }
 
-  Process process = this_process();
-  process.environment = launch_environment(options);
-  Engine engine(process, disk);
-  Vector<String> words;
-  for (const std::string& word : command) words.push_back(shell_quoted(word));
-  String text = concat(kLockHeading, printable(join(words, " ")).view().substr(0, 400),
-                       "\n# The driver is left out, because it differs from node to node.\n");
-  size_t locked = 0;
-  for (const auto& [name, loaded] : choices_by_name(disk, recording)) {
-    process.executable = loaded[0].program;
-    Rule rule = engine.rule_for(name, {});
-    if (rule.flag(Key::part_of_driver)) continue;
-    if (loaded.size() > 1) {
-      tell(disagreement(name, loaded));
-      text += concat("\n# ", disagreement(name, loaded), "\n");
-    } else {
-      text += section_text(name, rule, loaded[0].path);
-      locked++;
-    }
+  LockText lock = lock_text(disk, recording, options, command);
+  SearchSections searches = search_sections(recording);
+  lock.text += searches.text;
+  if (lock.text.size() > kLargestTextFile) {
+    throw refusal(
+        "{} was not written, because it would be larger than the 1 MiB that a policy may have; "
+        "lock a shorter command",
+        file);
   }
   // The file may have changed while the command ran.
   refuse_strangers_file(given);
-  if (count_replaceable_locks(target, file) > 0 && recording.loads.empty()) {
+  if (count_replaceable_locks(target, file) > 0 && recording.loads.empty() &&
+      recording.searches.empty()) {
     throw refusal(
         "no process under gpuaudit loaded a library that has a rule, so {} was left as it is; a "
         "command such as sudo, ssh or `env -i` runs its programs without gpuaudit",
         file);
   }
-  replace_file(target, text);
-  tell(fmt::format("locked {} {} in {}", locked, locked == 1 ? "library" : "libraries", file));
+  replace_file(target, lock.text);
+  tell(fmt::format(
+      "locked {} {}{} in {}", lock.libraries, lock.libraries == 1 ? "library" : "libraries",
+      options.records_searches ? fmt::format(" and {} of ld.so's searches", searches.searches) : "",
+      file));
   return kFine;
 }
 

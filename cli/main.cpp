@@ -74,6 +74,8 @@ class CommandLine {
     lock.add_option("-o,--output", lock_file_, "The policy file to write")
         ->required()
         ->type_name("FILE");
+    lock.add_flag("--all", launch_.records_searches,
+                  "Also libraries without a rule, so that ld.so need not search for them");
     add_launch_options(lock, launch_);
     take_command(lock);
 

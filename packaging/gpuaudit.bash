@@ -18,7 +18,7 @@ _gpuaudit() {
       case $COMP_CWORD:${COMP_WORDS[1]}:$current in
         1:*) words='run env path check explain doctor lock enable disable inject --help --version' ;;
         *:run:* | *:env:*) words="$launch --help" ;;
-        *:lock:*) words="--output $launch --help" ;;
+        *:lock:*) words="--output --all $launch --help" ;;
         *:doctor:*) words='--python --pid --observe --ignore --json --help' ;;
         *:explain:-*) words='--python --needed-by --json --help' ;;
         *:explain:*)

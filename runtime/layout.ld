@@ -4,6 +4,14 @@
    The patterns match parts of mangled names. If a function is renamed or added, and is no longer
    matched, the ModuleLayout test in tests/scenarios/front.cpp fails. */
 SECTIONS {
+  /* Constants that only a decision reads. They are named first, because the first match counts. */
+  .back : {
+    *unity_words*(.rodata .rodata.*) *unity_decide*(.rodata .rodata.*)
+    *(.rodata.*kValues* .rodata.*kSettings* .rodata.*kSections* .rodata.*kKeys*)
+  }
+} INSERT AFTER .text;
+
+SECTIONS {
   .front : {
     *(.text.la_* .text.startup*) *memory.cpp.o(.text .text.*) *system_call.cpp.o(.text .text.*)
     *(.text.*_dtv* .text.*gpuaudit*find_start* .text.*gpuaudit*keep_start* .text.*gpuaudit5Start*)
@@ -13,6 +21,9 @@ SECTIONS {
     *(.text.*answer_request* .text.*answer_candidate* .text.*note_loaded* .text.*is_glibc_library*)
     *(.text.*TlsSurvey* .text.*reserve_static_tls* .text.*gpuaudit5Split* .text.*gpuaudit5after* .text.*gpuaudit6before*)
     *(.text.*3Elf* .text.*gpuaudit9string_at* .text.*any_entry* .text._ZNKSt17basic_string_view*)
+    *(.text.*needs_session* .text.*current_session* .text.*may_have_more_rules* .text.*may_lock_glibc*)
+    *(.text.*may_exist* .text.*may_have_*policy* .text.*may_be_python* .text.*gpuaudit*kept_*)
+    *(.text.*has_built_in_rule* .text.*matches_glob* .text.*match_letter* .text.*gpuaudit8contains*)
     *(.rodata .rodata.*)
   }
 } INSERT BEFORE .text;

@@ -18,7 +18,7 @@ constexpr size_t kLongestPath = 4096;
 // Strings, one after another: the directory, the name launched as, arguments, variables.
 struct Kept {
   char* text;
-  size_t size, argument_count;
+  size_t size, argument_count, variables_at;
   // With this size all of the module's variables share one page, which spares ld.so a mapping.
   char small[2176];
 } kept;
@@ -41,7 +41,7 @@ bool append(Text text, size_t& capacity) {
 
 void read_loader_options(Disk& disk, Process& process) {
   Vector<String> words = kernel_command_line(disk);
-  process.executable = {};
+  process.loader = std::exchange(process.executable, {});
   process.loader_is_unpredictable = words.empty();
   for (size_t i = 1; i < words.size(); i++) {
     Text word = words[i];
@@ -56,6 +56,17 @@ void read_loader_options(Disk& disk, Process& process) {
       process.loader_is_unpredictable = true;
     if (word != "--inhibit-cache" && word != "--list" && word != "--verify") i++;
   }
+}
+
+// The path in the program's PT_INTERP, which the kernel has mapped along with its headers.
+Text requested_loader() {
+  const uint64_t *table = start.auxiliary_value(AT_PHDR), *count = start.auxiliary_value(AT_PHNUM);
+  if (table == nullptr || count == nullptr) return {};
+  std::span headers(reinterpret_cast<const Elf64_Phdr*>(*table), *count);
+  auto own = std::ranges::find(headers, PT_PHDR, &Elf64_Phdr::p_type);
+  auto path = std::ranges::find(headers, PT_INTERP, &Elf64_Phdr::p_type);
+  if (own == headers.end() || path == headers.end()) return {};
+  return reinterpret_cast<const char*>(*table - own->p_vaddr + path->p_vaddr);
 }
 
 }  // namespace
@@ -108,18 +119,23 @@ bool keep_start() {
     kept_all = kept_all && append({text.data(), std::min(text.size(), kLongestPath)}, capacity);
     kept.argument_count++;
   }
+  kept.variables_at = kept.size;
   for (char** entry = start.environment; *entry != nullptr; entry++)
     kept_all = kept_all && append(*entry, capacity);
   return kept_all;
 }
 
 Text kept_variable(Text name) {
-  size_t index = 0;
-  for (Text entry : Split({kept.text, kept.size}, Text("\0", 1))) {
-    if (index++ >= 2 + kept.argument_count && before(entry, "=") == name) return after(entry, "=");
+  for (size_t at = kept.variables_at; at < kept.size;) {
+    Text entry = kept.text + at;
+    if (entry.size() > name.size() && entry[name.size()] == '=' && entry.starts_with(name))
+      return entry.substr(name.size() + 1);
+    at += entry.size() + 1;
   }
   return {};
 }
+
+Text kept_launch_path() { return kept.text + Text(kept.text).size() + 1; }
 
 Vector<String> kernel_command_line(Disk& disk) {
   Vector<String> words;
@@ -147,7 +163,11 @@ Process describe_process(Disk& disk) {
     index++;
   }
   process.executable = before(kernel_executable(disk), " (deleted)");
-  if (start.is_loader_run_directly()) read_loader_options(disk, process);
+  if (start.is_loader_run_directly()) {
+    read_loader_options(disk, process);
+  } else if (Text loader = requested_loader(); !loader.empty()) {
+    process.loader = under(process.working_directory, loader);
+  }
   return process;
 }
 

@@ -28,8 +28,9 @@ extern Start start;
 void find_start(char** arguments, char** environment);
 // Takes the copy. Neither of these allocates.
 bool keep_start();
-// A variable's value in the copy. Allocates nothing.
+// A variable's value in the copy, and the path that execve was given. They allocate nothing.
 Text kept_variable(Text name);
+Text kept_launch_path();
 
 // These do.
 Process describe_process(Disk& disk);

@@ -27,7 +27,7 @@ void note_pending_reboot(Engine& engine, Finding& finding) {
   LibraryFile file = library_file(engine, finding.file.path);
   Text folder = parent(finding.file.path);
   bool is_systems = finding.through == Route::cache ||
-                    std::ranges::any_of(default_directories(engine), [&](const String& directory) {
+                    std::ranges::any_of(system_directories(engine), [&](const String& directory) {
                       return Disk::identify(directory) == Disk::identify(folder);
                     });
   if (finding.mended || finding.reason.kind != Reason::other_kernel_module || !is_systems ||

@@ -29,15 +29,6 @@ constexpr std::array<Interface, 3> kInterfaces{{
      R"({"file_format_version": "1.0.0", "ICD": {"library_path": "libGLX_nvidia.so.0", "api_version": "1.3.0"}})"},
 }};
 
-struct PlugIn {
-  Text host;  // the start of the name of the library that probes for it
-  Text name;
-  Text variable;  // names another plug-in
-};
-
-constexpr std::array<PlugIn, 2> kPlugIns{{{"libnccl.so", "libnccl-net.so", "NCCL_NET_PLUGIN"},
-                                          {"librccl.so", "librccl-net.so", "NCCL_NET_PLUGIN"}}};
-
 const MappedFile* found_by_name(Subject& subject, Text name) {
   Objects loaded = subject.start(false).loaded;
   const MappedFile* file = predict(subject.engine, name, loaded[0], loaded).file;
@@ -83,21 +74,21 @@ void check_interface(Subject& subject, const Interface& interface, Severity seve
               .file = {interface.driver}});
 }
 
-void check_plug_in(Subject& subject, const PlugIn& plug_in, Report& report) {
+void check_plug_in(Subject& subject, const Rule& host, Text name, Report& report) {
   const Environment& environment = subject.process.environment;
-  if (environment.find(plug_in.variable) || found_by_name(subject, plug_in.name) != nullptr) return;
-  // Cloud images and HPC-X install it under a prefix of its own.
-  for (Text pattern : {"/opt/*/lib*", "/opt/*/*/lib*", "/opt/*/*/lib/*", "/usr/local/*/lib*"}) {
+  if (environment.find(host.word(Key::plug_in_variable)) || found_by_name(subject, name) != nullptr)
+    return;
+  for (const String& pattern : host.paths(Key::plug_in_folders, environment)) {
     for (const String& folder : subject.disk.expand(pattern)) {
-      if (!subject.disk.holds(folder, plug_in.name) ||
-          !subject.disk.map(under(folder, plug_in.name)).elf().is_shared_object())
+      if (!subject.disk.holds(folder, name) ||
+          !subject.disk.map(under(folder, name)).elf().is_shared_object())
         continue;
       return report.add(
           {.kind = Finding::unseen_plugin,
-           .subject = plug_in.name,
+           .subject = name,
            .severity = Severity::warning,
-           .name = family_of(subject.engine.policy, plug_in.host),
-           .file = {under(folder, plug_in.name)},
+           .name = host.family,
+           .file = {under(folder, name)},
            .remedy = {.kind = Remedy::variable,
                       .name = kLibraryPath,
                       .value = with_entry(environment.get(kLibraryPath), folder, ":")}});
@@ -123,8 +114,14 @@ void check_extras(Subject& subject, const Vector<String>& wanted, Severity sever
       check_interface(subject, interface, Severity::note, report);
     }
   }
-  for (const PlugIn& plug_in : kPlugIns) {
-    if (is_wanted(plug_in.host)) check_plug_in(subject, plug_in, report);
+  Vector<Text> checked;
+  for (const String& library : wanted) {
+    if (!may_have_rule(subject.engine.policy, base_name(library))) continue;
+    Rule host = subject.engine.rule_for(base_name(library), {});
+    for (Text name : host.all(Key::plug_ins)) {
+      if (!has(checked, name)) check_plug_in(subject, host, name, report);
+      checked.push_back(name);
+    }
   }
 }
 

@@ -104,7 +104,7 @@ void Runner::note_missing(const Edge& edge) {
   // The driver has findings of its own. Plug-ins for MPI, InfiniBand or FFmpeg lack their libraries
   // on most machines.
   if (!edge.unaided.certain || rule.flag(Key::part_of_driver) ||
-      (rule.family.empty() && role_ != Role::module))
+      ((rule.family.empty() || rule.flag(Key::optional)) && role_ != Role::module))
     return incomplete_.push_back(edge.importer);
   Symptom symptom{Symptom::missing_library, edge.name, importer.path};
   if (!rule.family.empty()) {

@@ -31,6 +31,8 @@ struct Process {
   String executable;
   // The real path of libgpuaudit.so; empty if unknown.
   String module;
+  // The path of the ld.so that is running. If it is empty, the program's file tells.
+  String loader;
   // Set when ld.so was run as a command, whose options overrule the environment.
   std::optional<String> loader_library_path;
   bool loader_is_unpredictable = false;

@@ -12,6 +12,11 @@
 // answers. Its entries are rows of the same kind: a RequestNote, the program, and then what the
 // comment on that note says.
 //
+// For `lock --all`, the command puts the file kWantsSearches into the folder. Each process then
+// notes in HOST-PID.searches every library that ld.so searched for. An entry has the
+// fields of a SearchContext and then those of a SearchResult, with a "=" before each, so that none
+// is empty.
+//
 // A process that cannot write its entry tells the command in two ways. It removes the file
 // kNothingLost, which works on a full disk and from another node. And it sends the error's number
 // to the command's socket, which works when it has become another user or cannot see the folder.
@@ -28,6 +33,8 @@ inline constexpr Text kRecordVariable = "GPUAUDIT_RECORD";
 inline constexpr Text kFieldEnd{"\0", 1};
 inline constexpr Text kSkippedSuffix = ".skipped";
 inline constexpr Text kNothingLost = "nothing-lost";
+inline constexpr Text kWantsSearches = "wants-searches";
+inline constexpr Text kSearchesSuffix = ".searches";
 inline constexpr Text kRequestsSuffix = ".requests";
 
 enum class RequestNote : char {

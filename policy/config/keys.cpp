@@ -50,9 +50,12 @@ constexpr KeyInfo kKeys[] = {
     {"opened-by-family", Kind::libraries},
     {"shared-version", Kind::boolean},
     {"one-major", Kind::boolean},
+    {"optional", Kind::boolean},
     {"optional-for", Kind::words},
     {"runtime", Kind::word},
     {"wheels", Kind::words},
+    {"other-wheels", Kind::words},
+    {"environment-wheels", Kind::words},
     {"package", Kind::words},
     {"pin-major", Kind::boolean},
     {"component", Kind::word},
@@ -65,10 +68,14 @@ constexpr KeyInfo kKeys[] = {
     {"cuda-majors", Kind::pairs},
     {"cuda-string", Kind::word},
     {"data", Kind::words},
+    {"needs-data", Kind::boolean},
     {"data-variables", Kind::words},
     {"packaged-with", Kind::libraries},
     {"load-by-real-path", Kind::boolean},
     {"site-tuned", Kind::boolean},
+    {"plug-ins", Kind::libraries},
+    {"plug-in-variable", Kind::word},
+    {"plug-in-folders", Kind::paths},
     {"stub-without", Kind::words},
     {"stub-directory", Kind::word},
     {"stub-returns", Kind::word},
@@ -83,13 +90,18 @@ constexpr KeyInfo kKeys[] = {
     {"oldest-gpu", Kind::pairs},
     {"locked", Kind::boolean},
     {"locked-elsewhere", Kind::boolean},
+    {"for-program", Kind::word},
+    {"for-loader", Kind::words},
+    {"for-library-path", Kind::word},
+    {"found", Kind::words},
+    {"not-found", Kind::words},
     {"", Kind::sources},
 };
 static_assert(std::size(kKeys) == static_cast<size_t>(Key::prefer_first) + 1);
 
-constexpr char kSources[][13] = {"pypi",         "bundled", "conda",  "system",
-                                 "newer-system", "newest",  "loader", "directory",
-                                 "compat",       "use",     "family"};
+constexpr char kSources[][13] = {"pypi",   "bundled", "conda",  "system",      "newer-system",
+                                 "newest", "loader",  "linker", "environment", "directory",
+                                 "compat", "use",     "family"};
 constexpr auto kSourceKeywords = static_cast<size_t>(Source::directory);
 
 constexpr Text kChecks = "cuda-major driver-knows-release kernel-module";

@@ -67,10 +67,13 @@ void Policy::add_read_file(Text path, const TextFile& file) {
 
 void Policy::add_file(Disk& disk, Text path) { add_read_file(path, disk.read(path)); }
 
+static UserPolicyPlace user_policy_place(const Environment& environment) {
+  return user_policy_place(environment.get("XDG_CONFIG_HOME"), environment.get("HOME"));
+}
+
 String user_policy_path(const Environment& environment) {
-  Text config = environment.get("XDG_CONFIG_HOME"), home = environment.get("HOME");
-  if (is_absolute(config)) return under(config, "gpuaudit/policy.conf");
-  return is_absolute(home) ? under(home, ".config/gpuaudit/policy.conf") : String();
+  UserPolicyPlace place = user_policy_place(environment);
+  return place.directory.empty() ? String() : under(place.directory, place.file);
 }
 
 static Vector<String> named_files(const Process& process) {
@@ -106,18 +109,15 @@ void Policy::add_standard_files(Disk& disk, const Process& process, Text environ
         warn_of(skipped);
     }
   };
-  constexpr Text kInPrefix = "etc/gpuaudit/policy.conf";
   // The administrator has chosen who may write to this one.
-  String machines = under("/", kInPrefix);
+  String machines = under("/", kPolicyInPrefix);
   add_if_trusted({machines, {machines}});
   if (Text prefix = install_prefix(process.module); !prefix.empty())
-    add_if_trusted({under(prefix, kInPrefix), {process.module}});
-  if (String users = user_policy_path(process.environment); !users.empty()) {
-    Text config = process.environment.get("XDG_CONFIG_HOME");
-    add_if_trusted({users, {}, is_absolute(config) ? config : process.environment.get("HOME")});
-  }
+    add_if_trusted({under(prefix, kPolicyInPrefix), {process.module}});
+  if (String users = user_policy_path(process.environment); !users.empty())
+    add_if_trusted({users, {}, user_policy_place(process.environment).directory});
   if (!environment_prefix.empty())
-    add_if_trusted({under(environment_prefix, kInPrefix), {interpreter, process.executable}});
+    add_if_trusted({under(environment_prefix, kPolicyInPrefix), {interpreter, process.executable}});
 }
 
 void Policy::add_variables(Disk& disk, const Process& process) {

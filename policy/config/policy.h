@@ -61,6 +61,18 @@ class Policy {
   boost::container::list<String> kept_;  // what the settings' layers point into
 };
 
+inline constexpr Text kPolicyInPrefix = "etc/gpuaudit/policy.conf";
+
+struct UserPolicyPlace {
+  Text directory;  // empty without a home
+  Text file;
+};
+
+inline UserPolicyPlace user_policy_place(Text config_home, Text home) {
+  if (config_home.starts_with('/')) return {config_home, "gpuaudit/policy.conf"};
+  return {home.starts_with('/') ? home : Text(), ".config/gpuaudit/policy.conf"};
+}
+
 // The user's own file, whether or not it exists; empty without a home.
 String user_policy_path(const Environment& environment);
 

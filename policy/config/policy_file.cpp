@@ -66,7 +66,9 @@ class Parser {
 
  private:
   bool check_name_of(const Section& section, const Map<bool>& defined) {
-    if (section.is_glob || defined.contains(section.name)) return true;
+    if (section.is_glob || defined.contains(section.name) ||
+        section.last(Key::for_program) != nullptr)
+      return true;
     Vector<Text> names;
     for (const auto& entry : defined) names.push_back(entry.first);
     std::span<const Text> known(names.data(), names.size());
@@ -150,6 +152,9 @@ class Parser {
       } while (is_comment(value));
     }
     if (setting.values.empty()) return fail(concat("\"", key_name(*key), "\" has no value"));
+    size_t count = setting.values.size();
+    if ((key == Key::found && count != 4 && count != 5) || (key == Key::not_found && count != 2))
+      return fail(concat("\"", key_name(*key), "\" is not as gpuaudit lock wrote it; lock again"));
     section.settings.push_back(std::move(setting));
     return true;
   }

@@ -19,8 +19,6 @@ bool names(const Section& section, Text library) {
   });
 }
 
-bool is_exempt(Text library) { return is_glibc_library(library) || is_hashed_name(library); }
-
 Text group_of(const Policy& policy, Text family) {
   Text group;
   for (const Section& section : policy.sections) {
@@ -97,7 +95,26 @@ struct Merger {
   }
 };
 
+Rule merged(const Rule& start, const Policy& policy, const Circumstances& circumstances,
+            Visitor<Section> is_named) {
+  // From the end, so that a section which a later one overrides whole costs no look at the disk.
+  Vector<const Section*> in_effect;
+  bool has_action = false;
+  for (auto section = policy.sections.rbegin(); section != policy.sections.rend(); ++section) {
+    if (!is_named(*section) || (has_action && only_prefers(*section)) ||
+        !applies(*section, circumstances))
+      continue;
+    in_effect.insert(in_effect.begin(), &*section);
+    has_action |= section->last(Key::prefer) != nullptr || section->last(Key::use) != nullptr;
+  }
+  Merger merger{start};
+  for (const Section* section : in_effect) merger.add(*section);
+  return merger.rule;
+}
+
 }  // namespace
+
+bool is_exempt(Text library) { return is_glibc_library(library) || is_hashed_name(library); }
 
 bool matches_any(std::span<const String> globs, Text text) {
   return std::ranges::any_of(globs, [&](const String& glob) { return matches_glob(glob, text); });
@@ -129,30 +146,25 @@ Vector<Text> family_names(const Policy& policy) {
 
 Rule find_rule(const Policy& policy, Text library, const Circumstances& circumstances) {
   if (is_exempt(library)) return {};
-  Merger merger;
+  Rule rule;
   Vector<Text> belongs_to;
   for (const Section& section : policy.sections) {
     if (section.is_glob || !names(section, library)) continue;
-    merger.rule.family = section.name;
-    add_once(belongs_to, merger.rule.family);
+    rule.family = section.name;
+    add_once(belongs_to, rule.family);
     if (Text group = group_of(policy, section.name); !group.empty()) {
-      merger.rule.group = group;
+      rule.group = group;
       add_once(belongs_to, group);
     }
   }
-  // From the end, so that a section which a later one overrides whole costs no look at the disk.
-  Vector<const Section*> in_effect;
-  bool has_action = false;
-  for (auto section = policy.sections.rbegin(); section != policy.sections.rend(); ++section) {
-    bool named =
-        section->is_glob ? names(*section, library) : has(belongs_to, section->name.view());
-    if (!named || (has_action && only_prefers(*section)) || !applies(*section, circumstances))
-      continue;
-    in_effect.insert(in_effect.begin(), &*section);
-    has_action |= section->last(Key::prefer) != nullptr || section->last(Key::use) != nullptr;
-  }
-  for (const Section* section : in_effect) merger.add(*section);
-  return merger.rule;
+  return merged(rule, policy, circumstances, [&](const Section& section) {
+    return section.is_glob ? names(section, library) : has(belongs_to, section.name.view());
+  });
+}
+
+Rule group_rule(const Policy& policy, Text group, const Circumstances& circumstances) {
+  return merged({.group = group}, policy, circumstances,
+                [&](const Section& section) { return section.name.view() == group; });
 }
 
 Rule family_rule(const Policy& policy, Text family) {

@@ -49,6 +49,10 @@ struct Circumstances {
 };
 
 Rule find_rule(const Policy& policy, Text library, const Circumstances& circumstances);
+// For a library that no section names, and that lies in one of a group's wheels.
+Rule group_rule(const Policy& policy, Text group, const Circumstances& circumstances);
+// Whether it is glibc's or has a hashed name, so that no rule can apply to it.
+bool is_exempt(Text library);
 // For the sections that name a family or its group, such as "cudnn", whatever their limits.
 Rule family_rule(const Policy& policy, Text family);
 // Needs no memory, no file and next to no stack.

@@ -74,8 +74,11 @@ void use_file(const Lookup& lookup, Choice& choice, Decision& decision) {
 
 void take(const Lookup& lookup, const Copy& copy, const Ground& ground, Decision& decision) {
   Engine& engine = lookup.engine;
-  if (copy.source == Source::loader) return;
   const Prediction& unaided = lookup.unaided();
+  // If ld.so would take the file, naming it changes nothing. If not, it has to be named.
+  if (unaided.is_assumed && unaided.certain && is_same_file(copy.file, unaided.file))
+    return redirect(lookup, *copy.file, unaided.file->object.path, ground, decision);
+  if (copy.source == Source::loader) return;
   if (unaided.certain && is_same_file(copy.file, unaided.file)) {
     // Naming the file spares ld.so its search.
     bool worth_naming = lookup.path.empty() && unaided.through != Route::rpath &&
@@ -98,6 +101,7 @@ void take(const Lookup& lookup, const Copy& copy, const Ground& ground, Decision
 // Packages try their optional parts and go on without them. So it is no news that an add-on is
 // missing for the part that is named after it, or that the driver is missing without a GPU.
 bool is_missed(const Lookup& lookup) {
+  if (lookup.rule.flag(Key::optional)) return false;
   if (!package_root(lookup.engine, lookup.home).empty() &&
       matches_any(lookup.rule.list(Key::optional_for),
                   folded(base_name(lookup.request.requester.path))))
@@ -211,13 +215,19 @@ Decision decide_at(Engine& engine, const Request& request, Depth depth, Detail d
 Decision decide(Engine& engine, const Request& request, Detail detail) {
   bool may_be_stale = engine.learnt.anything;
   Decision decision = decide_at(engine, request, Depth::with_family, detail);
-  // Finding nothing is the one answer that a `pip install` a moment ago would change.
-  if (may_be_stale && decision.has_rule && decision.outcome == Outcome::pass &&
-      decision.chosen() == nullptr && decision.unaided.empty() && !decision.remark &&
-      !engine.disk.has_looked_too_often()) {
-    engine.refresh();
-    decision = decide_at(engine, request, Depth::with_family, detail);
-  }
+  // Finding nothing is the one answer that a `pip install` a moment ago would change. ld.so is
+  // about to look in its own directories anyway, so those are read again only if there is another
+  // answer, or a warning is due.
+  auto finds_nothing = [&] {
+    return decision.has_rule && decision.outcome == Outcome::pass && decision.chosen() == nullptr &&
+           decision.unaided.empty() && !decision.remark;
+  };
+  if (!may_be_stale || !finds_nothing() || engine.disk.has_looked_too_often()) return decision;
+  engine.refresh(Disk::Afresh::unsearched);
+  decision = decide_at(engine, request, Depth::with_family, detail);
+  if (finds_nothing() && !decision.is_needed) return decision;
+  engine.refresh(Disk::Afresh::searched);
+  decision = decide_at(engine, request, Depth::with_family, detail);
   return decision;
 }
 

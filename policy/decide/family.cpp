@@ -184,6 +184,8 @@ bool is_another_release(Engine& engine, const Object& first, const Rule& rule,
   const MappedFile& file = engine.disk.map(engine.absolute(first.path));
   if (LibraryName::parse(own_name(first)).stem == LibraryName::parse(own_name(other.object)).stem)
     return !is_same_file(&file, &other);
+  // pip installs a library's links as copies, so one directory may hold it under several names.
+  if (parent(other.object.path) == parent(file.object.path)) return false;
   const MappedFile& twin = engine.disk.map(under(parent(other.object.path), own_name(first)));
   return twin.error == 0 && !is_same_file(&twin, &file);
 }

@@ -5,6 +5,7 @@
 #include "policy/decide/family.h"
 #include "policy/decide/imports.h"
 #include "policy/decide/sources.h"
+#include "policy/decide/unaided.h"
 #include "policy/decide/vendor_checks.h"
 
 namespace gpuaudit {
@@ -128,7 +129,7 @@ Reason why_unfit(const Lookup& lookup, const Copy& copy) {
   for (auto check :
        {check_file, check_version, check_stub, check_driver, check_cuda_major, check_upgrade_runs,
         check_built_against, check_covers_replaced, check_serves_path, check_companion, check_data,
-        check_imports, check_whole_family, check_consequences}) {
+        check_imports, check_data_of_family, check_whole_family, check_consequences}) {
     if (Reason reason = check(lookup, copy)) return reason;
   }
   return {};

@@ -1,6 +1,6 @@
 // Whether a copy may answer a request. Each check returns the reason why not, or no reason, and the
 // first reason decides. The checks that are not declared here are in vendor_checks.h, imports.h,
-// family.h and consequences.h.
+// unaided.h, family.h and consequences.h.
 #pragma once
 
 #include "policy/decide/lookup.h"

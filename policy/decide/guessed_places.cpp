@@ -11,7 +11,10 @@ namespace {
 bool is_guessed(const Lookup& lookup, Text path, Source source) {
   if (source != Source::pypi && source != Source::conda && source != Source::family) return false;
   Engine& engine = lookup.engine;
-  if (!engine.roots().empty() && has(engine.roots(), package_root(engine, parent(path))))
+  auto holds_it = [&](const String& root) { return is_inside(path, root); };
+  if (Text root = package_root(engine, parent(path));
+      root.empty() ? std::ranges::any_of(engine.roots(), holds_it)
+                   : has(engine.roots(), root) || has(engine.roots_on_path(), root))
     return false;
   return lookup.unaided().file == nullptr || lookup.unaided().file->object.path != path;
 }
@@ -30,7 +33,7 @@ Text nearest_loaded_file(const Lookup& lookup, Text path) {
 bool may_take_from(const Lookup& lookup, Text path, Source source) {
   if (!is_guessed(lookup, path, source)) return true;
   Engine& engine = lookup.engine;
-  Vector<String> code{engine.process.executable, lookup.path};
+  Vector<String> code{engine.process.executable, engine.interpreter.path, lookup.path};
   for (Text file : {lookup.request.requester.path, nearest_loaded_file(lookup, path)})
     code.push_back(file.empty() ? String() : engine.absolute(file));
   if (const std::optional<Object>& member = lookup.terms.bound_to) {

@@ -1,10 +1,17 @@
 #include "policy/decide/lookup.h"
 
 #include "policy/base/paths.h"
-#include "policy/machine/packages.h"
+#include "policy/machine/other_wheels.h"
 #include "policy/vendors/release.h"
 
 namespace gpuaudit {
+
+Rule rule_for_request(Engine& engine, const Request& request) {
+  Rule rule = engine.rule_for(base_name(request.name), request.requester.path);
+  // What an interpreter itself is linked to is in no wheel.
+  if (rule.exists() || request.at_start) return rule;
+  return rule_for_unlisted(engine, request.name, request.requester, request.loaded);
+}
 
 Lookup::Lookup(Engine& engine, const Request& request, Depth depth)
     : engine(engine),
@@ -13,7 +20,7 @@ Lookup::Lookup(Engine& engine, const Request& request, Depth depth)
       name(base_name(request.name)),
       stem(LibraryName::parse(name).stem),
       is_needed(request.requester.elf.needs(request.name)),
-      rule(engine.rule_for(name, request.requester.path)),
+      rule(rule_for_request(engine, request)),
       path(rule.exists() && name != request.name
                ? expand_entry(engine, request.name, request.requester).directory
                : String()),

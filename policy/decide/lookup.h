@@ -16,6 +16,9 @@ struct Request {
   bool at_start = false;
 };
 
+// The rule that names the library, or else that of the vendor in whose wheels it lies.
+Rule rule_for_request(Engine& engine, const Request& request);
+
 struct Copy {
   const MappedFile* file = nullptr;
   Source source = Source::loader;

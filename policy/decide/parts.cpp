@@ -36,7 +36,7 @@ Vector<String> parts_of(Engine& engine, const Object& library) {
   Vector<String> own{parent(engine.disk.follow(library.path))};
   add_once(own, String(parent(library.path)));
   Vector<String> directories = own, parts;
-  for (const String& directory : default_directories(engine)) directories.push_back(directory);
+  for (const String& directory : system_directories(engine)) directories.push_back(directory);
   // cuDNN 9 asks for each part as .so.9, wherever that is. NVRTC asks only for the builtins of its
   // own minor, which are the ones beside it.
   auto is_asked_for = [&](const Object& part) {

@@ -28,8 +28,10 @@ Edge Simulation::open(size_t importer, Text name, Decision& decision) {
   }
   edge.unaided = predict(engine_, name, loaded[importer], loaded);
   const MappedFile* file = edge.unaided.file;
-  if (depth_ && may_have_rule(engine_.policy, base_name(name))) {
-    decision = decide_at(engine_, {name, loaded[importer], loaded}, *depth_);
+  Request request{name, loaded[importer], loaded};
+  if (depth_ && (may_have_rule(engine_.policy, base_name(name)) ||
+                 (file == nullptr && rule_for_request(engine_, request).exists()))) {
+    decision = decide_at(engine_, request, *depth_);
     edge.decision = &decision;
     if (decision.outcome == Outcome::redirect) file = &engine_.disk.map(decision.answer);
     if (decision.outcome == Outcome::refuse) file = nullptr;

@@ -3,7 +3,7 @@
 #include "policy/base/paths.h"
 #include "policy/decide/guessed_places.h"
 #include "policy/files/ld_cache.h"
-#include "policy/machine/packages.h"
+#include "policy/machine/other_wheels.h"
 #include "policy/machine/toolkit.h"
 #include "policy/vendors/driver.h"
 
@@ -64,12 +64,64 @@ bool any_copy_in_root(const Lookup& lookup, Text root, Source source, Visitor<Co
   return false;
 }
 
-bool any_in_wheels(const Lookup& lookup, Visitor<Copy> visit) {
-  if (lookup.rule.last(Key::wheels) == nullptr) return false;
-  for (const String& root : wheel_roots(lookup.engine, lookup.home, lookup.request.loaded)) {
-    for (const String& directory : wheel_directories(lookup.engine, lookup.rule, root)) {
-      if (any_copy_in(lookup, directory, Source::pypi, visit)) return true;
+Vector<String> listed_wheel_directories(const Lookup& lookup, Text root) {
+  Vector<String> directories = wheel_directories(lookup.engine, lookup.rule, root);
+  if (site_packages_of(concat(root, "/")) != root) return directories;
+  // The root is PREFIX/lib/python3.12/site-packages.
+  for (Text below : lookup.rule.all(Key::environment_wheels))
+    directories.push_back(under(parent(parent(parent(root))), below));
+  return directories;
+}
+
+bool any_in_wheels_of(const Lookup& lookup, const Vector<String>& roots, Source source,
+                      Visitor<Copy> visit) {
+  bool has_the_name = false;
+  auto note = [&](const Copy& copy) {
+    has_the_name |= base_name(copy.path()) == lookup.name;
+    return visit(copy);
+  };
+  for (const String& root : roots) {
+    for (const String& directory : listed_wheel_directories(lookup, root)) {
+      if (any_copy_in(lookup, directory, source, note)) return true;
     }
+  }
+  if (has_the_name || lookup.terms.bound_to || !lookup.path.empty() || !lookup.unaided().certain ||
+      lookup.unaided().file != nullptr)
+    return false;
+  for (const String& root : roots) {
+    for (const String& directory :
+         other_wheels_with(lookup.engine, lookup.rule, root, lookup.name)) {
+      if (any_copy_in(lookup, directory, source, visit)) return true;
+    }
+  }
+  return false;
+}
+
+bool has_wheels(const Rule& rule) {
+  return std::ranges::any_of(std::array{Key::wheels, Key::other_wheels, Key::environment_wheels},
+                             [&](Key key) { return rule.last(key) != nullptr; });
+}
+
+bool any_in_wheels(const Lookup& lookup, Visitor<Copy> visit) {
+  return has_wheels(lookup.rule) &&
+         any_in_wheels_of(lookup, wheel_roots(lookup.engine, lookup.home, lookup.request.loaded),
+                          Source::pypi, visit);
+}
+
+// Only for a DT_NEEDED. A program's dlopen may be a probe, and nothing ties it to that Python.
+bool any_in_environment(const Lookup& lookup, Visitor<Copy> visit) {
+  return has_wheels(lookup.rule) && lookup.is_needed &&
+         any_in_wheels_of(lookup, lookup.engine.roots_on_path(), Source::environment, visit);
+}
+
+// Images put a toolkit's stubs on LIBRARY_PATH. The libraries themselves lie one level up.
+bool any_on_linkers_path(const Lookup& lookup, Visitor<Copy> visit) {
+  for (Text entry : list_entries(lookup.engine.process.environment.get("LIBRARY_PATH"))) {
+    if (!is_absolute(entry)) continue;
+    String directory = lookup.engine.disk.tidy(entry);
+    bool is_stubs = base_name(directory) == lookup.rule.word(Key::stub_directory, "/");
+    if (any_copy_in(lookup, is_stubs ? parent(directory) : directory.view(), Source::linker, visit))
+      return true;
   }
   return false;
 }
@@ -149,7 +201,7 @@ bool any_in_system(const Lookup& lookup, Visitor<Copy> visit) {
       if (any_copy_in_root(lookup, root, Source::system, visit)) return true;
     }
   }
-  const Vector<String>& defaults = default_directories(engine);
+  const Vector<String>& defaults = system_directories(engine);
   return any_copy_in_each(lookup, lookup.rule.paths(Key::directories, environment), Source::system,
                           visit) ||
          any_in_cache(lookup, visit) || any_copy_in_each(lookup, defaults, Source::system, visit);
@@ -184,6 +236,8 @@ bool any_copy(const Lookup& lookup, const Preference& preference, Visitor<Copy> 
   switch (preference.source) {
     case Source::pypi: return any_in_wheels(lookup, visit);
     case Source::bundled: return any_in_bundle(lookup, visit);
+    case Source::environment: return any_in_environment(lookup, visit);
+    case Source::linker: return any_on_linkers_path(lookup, visit);
     case Source::conda: return any_in_conda(lookup, visit);
     case Source::system:
     case Source::newer_system: return any_in_system(lookup, visit);
@@ -200,7 +254,8 @@ bool any_copy_anywhere(const Lookup& lookup, Visitor<Copy> visit) {
     places.push_back({source, {}});
   }
   for (const Preference& preference : lookup.rule.preferences(lookup.engine.process.environment)) {
-    if (preference.source == Source::directory) places.push_back(preference);
+    if (has(std::array{Source::directory, Source::linker, Source::environment}, preference.source))
+      places.push_back(preference);
   }
   for (const String& directory : compat_directories(lookup.engine, lookup.rule))
     places.push_back({Source::compat, directory});

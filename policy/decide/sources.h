@@ -12,7 +12,8 @@ bool any_copy_in(const Lookup& lookup, Text directory, Source source, Visitor<Co
 // newer-system and newest only order the copies of other sources; here they give those as found.
 bool any_copy(const Lookup& lookup, const Preference& preference, Visitor<Copy> visit);
 
-// From every source that has a keyword, and the directories that the rule prefers.
+// From the bundle, the wheels, conda and the system, and from any other place that the rule
+// prefers.
 bool any_copy_anywhere(const Lookup& lookup, Visitor<Copy> visit);
 
 bool is_in_conda_lib(Engine& engine, Text path);

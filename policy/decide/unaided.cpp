@@ -5,6 +5,7 @@
 #include "policy/decide/family.h"
 #include "policy/decide/fitness.h"
 #include "policy/decide/parts.h"
+#include "policy/decide/vendor_checks.h"
 
 namespace gpuaudit {
 namespace {
@@ -50,6 +51,28 @@ Ground how_family_fails(const Lookup& lookup, const MappedFile& file) {
 }
 
 }  // namespace
+
+Reason check_data_of_family(const Lookup& lookup, const Copy& copy) {
+  if (lookup.depth != Depth::with_family || lookup.terms.bound_to || !lookup.is_needed ||
+      lookup.rule.last(Key::data_variables) == nullptr ||
+      !is_same_file(copy.file, lookup.unaided().file) || lookup.is_own(copy))
+    return {};
+  Simulation simulation(lookup.engine, lookup.request.loaded, std::nullopt);
+  Reason reason;
+  simulation.any_edge(simulation.add(lookup.request.requester, {}), [&](const Edge& edge) {
+    const MappedFile* file = edge.unaided.file;
+    if (file == nullptr || parent(file->object.path) != parent(copy.path()) ||
+        !is_member(lookup, edge.name))
+      return false;
+    Lookup member(lookup.engine,
+                  {edge.name, simulation.loaded[edge.importer], lookup.request.loaded},
+                  Depth::file_only);
+    reason = check_data(member, {file});
+    if (reason) reason.member = edge.name;
+    return static_cast<bool>(reason);
+  });
+  return reason;
+}
 
 Ground how_loader_fails(const Lookup& lookup) {
   const MappedFile* file = lookup.unaided().file;

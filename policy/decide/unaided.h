@@ -9,4 +9,9 @@ namespace gpuaudit {
 // finds no file, or if its choice cannot be predicted.
 Ground how_loader_fails(const Lookup& lookup);
 
+// A fitness check for ld.so's own choice of a family's first member. Taking it would bind the
+// family to its directory, so no other member that the load needs from there may be without its
+// data.
+Reason check_data_of_family(const Lookup& lookup, const Copy& copy);
+
 }  // namespace gpuaudit

@@ -136,8 +136,23 @@ Reason check_companion(const Lookup& lookup, const Copy& copy) {
   return {Reason::lacks_companion, companions[0]};
 }
 
+// A container's runtime may inject the library alone, in front of the image's whole install.
+static bool is_without_needed_data(const Lookup& lookup, const Copy& copy) {
+  Engine& engine = lookup.engine;
+  auto is_set = [&](Text variable) { return !engine.process.environment.get(variable).empty(); };
+  auto has_data = [&](const Copy& one) {
+    return one.elf().soname() == copy.elf().soname() &&
+           !data_directory(engine, lookup.rule, *one.file).empty();
+  };
+  return lookup.rule.flag(Key::needs_data) && !copy.is_loaded && !lookup.is_own(copy) &&
+         std::ranges::none_of(lookup.rule.all(Key::data_variables), is_set) && !has_data(copy) &&
+         any_copy_anywhere(lookup, has_data);
+}
+
 Reason check_data(const Lookup& lookup, const Copy& copy) {
   Engine& engine = lookup.engine;
+  if (is_without_needed_data(lookup, copy))
+    return {Reason::lacks_data, lookup.rule.word(Key::data)};
   if (lookup.rule.last(Key::data) == nullptr || lookup.replaced() == nullptr) return {};
   String theirs = data_directory(engine, lookup.rule, *lookup.replaced());
   if (theirs.empty()) return {};

@@ -30,7 +30,7 @@ Reason check_upgrade_runs(const Lookup& lookup, const Copy& copy);
 Reason check_companion(const Lookup& lookup, const Copy& copy);
 
 // `data`: the copy has its data directory, with kernels for every GPU here that the copy which it
-// replaces has kernels for.
+// replaces has kernels for. With `needs-data`, it must have that directory if any other copy does.
 Reason check_data(const Lookup& lookup, const Copy& copy);
 
 // Whether the machine has a forward-compatibility driver that could answer the request.

@@ -61,6 +61,13 @@ uint64_t Disk::size_of(Text path) {
   return status.st_size;
 }
 
+String Disk::stamp_of(Text path) {
+  struct stat status {};
+  if (sys(SYS_newfstatat, AT_FDCWD, String(path).c_str(), &status, 0) != 0) return {};
+  return format(FMT_COMPILE("{}@{}.{}"), status.st_size, status.st_mtim.tv_sec,
+                status.st_mtim.tv_nsec);
+}
+
 // Returns the error number. O_NONBLOCK keeps a FIFO from hanging the process.
 int Disk::open(Text path, int flags) {
   flags |= O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
@@ -78,7 +85,7 @@ void Disk::close() {
 }
 
 void Disk::read_directory(Text path, Directory& directory, bool whole) {
-  directory = {};
+  directory = {.is_searched = directory.is_searched, .lookup = lookups_};
   if (int error = open(path, O_DIRECTORY)) {
     // A directory may let its files be opened without letting itself be listed.
     std::optional id = error == EACCES ? identify(path) : std::nullopt;
@@ -101,7 +108,8 @@ void Disk::read_directory(Text path, Directory& directory, bool whole) {
       at += entry->d_reclen;
       Text name = entry->d_name;
       if (name == "." || name == "..") continue;
-      directory.entries.push_back({name, entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN});
+      bool may_be_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+      directory.entries.push_back({name, may_be_link, may_be_link || entry->d_type == DT_DIR});
     }
   }
   close();
@@ -111,7 +119,17 @@ void Disk::read_directory(Text path, Directory& directory, bool whole) {
 }
 
 const Directory& Disk::glance(Text path) {
-  return remember(directories_, path, [&](Directory& made) { read_directory(path, made, false); });
+  return remember(directories_, path, [&](Directory& made) {
+    made.exists = has(large_, path);
+    if (!made.exists) read_directory(path, made, false);
+  });
+}
+
+const Directory& Disk::glance_at_searched(Text path) {
+  glance(path);
+  Directory& directory = directories_.find(path)->second;
+  directory.is_searched = true;
+  return directory;
 }
 
 const Directory& Disk::list(Text path) {
@@ -121,9 +139,7 @@ const Directory& Disk::list(Text path) {
   return directory;
 }
 
-void Disk::ask_by_name(Text path) {
-  remember(directories_, path, [](Directory& made) { made.exists = true; });
-}
+void Disk::ask_by_name(Text path) { add_once(large_, String(path)); }
 
 bool Disk::holds(Text directory, Text name) {
   const Directory& known = glance(directory);
@@ -304,6 +320,7 @@ Text Disk::map_data(Text path) {
 }
 
 void Disk::release() {
+  lookups_++;
   close();
   files_.clear();
   earlier_files_.clear();
@@ -324,13 +341,18 @@ bool Disk::has_looked_too_often() const {
   return looks_paid_at_ - milliseconds() >= kLooksInARow * kMillisecondsPerLook;
 }
 
-void Disk::look_afresh() {
+void Disk::look_afresh(Afresh which) {
   int64_t now = milliseconds();
   looks_paid_at_ = std::clamp(looks_paid_at_, now, now + kLooksInARow * kMillisecondsPerLook) +
                    kMillisecondsPerLook;
   if (!files_.empty()) earlier_files_.emplace_back().swap(files_);
   data_.clear();
-  directories_.clear();
+  for (auto entry = directories_.begin(); entry != directories_.end();) {
+    const Directory& directory = entry->second;
+    bool goes = which == Afresh::all || (directory.lookup != lookups_ &&
+                                         directory.is_searched == (which == Afresh::searched));
+    entry = goes ? directories_.erase(entry) : std::next(entry);
+  }
   links_.clear();
   permissions_.clear();
   asked_.clear();

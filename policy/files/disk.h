@@ -15,13 +15,15 @@ struct FileId {
 struct Directory {
   struct Entry {
     String name;
-    bool may_be_link = false;
+    bool may_be_link = false, may_be_directory = false;
   };
 
   bool exists = false;
   // False if it cannot be listed, or was too large for a glance.
   bool complete = false;
   bool listed_whole = false;  // so that a failed listing is not tried again
+  bool is_searched = false;   // by ld.so
+  uint32_t lookup = 0;        // the number of the one that read it
   FileId id;
   Vector<Entry> entries;  // sorted
 
@@ -82,10 +84,14 @@ class Disk {
   // Follows links.
   static std::optional<FileId> identify(Text path);
   static uint64_t size_of(Text path);
+  // A file's size and time of change, which are the same on every node. Empty if there is no file.
+  static String stamp_of(Text path);
   static bool exists(Text path) { return identify(path).has_value(); }
 
   // Lists a small directory, and leaves a large one to be asked name by name.
   const Directory& glance(Text path);
+  // The same, for a directory that ld.so searches.
+  const Directory& glance_at_searched(Text path);
   const Directory& list(Text path);
   // Spares the glance at a directory that is known to be large.
   void ask_by_name(Text path);
@@ -113,9 +119,12 @@ class Disk {
   // Ends a lookup. Programs search /proc/self/maps for library names, so a copy that was only
   // inspected must not stay mapped. Safe after give_up().
   void release();
-  // Drops all that is known of the file system, so that later questions see it as it is now. The
-  // files that were handed out stay valid until release().
-  void look_afresh();
+  // Which listings to read again. Each costs a trip, and a search path may have dozens.
+  enum class Afresh : uint8_t { all, searched, unsearched };
+  // Drops what is known of the file system, so that later questions see it as it is now. The files
+  // that were handed out stay valid until release(). Listings that this very lookup has read are
+  // dropped only with `all`.
+  void look_afresh(Afresh which = Afresh::all);
   // True after ten fresh looks in a row, and then for all but ten moments a second. Meanwhile a
   // failed lookup gets none, so that a program which probes in a loop does not pay for one each
   // time.
@@ -148,6 +157,8 @@ class Disk {
   Map<bool> asked_;  // by name, in directories that are not listed
   Map<Mapping> files_, data_;
   boost::container::list<Map<Mapping>> earlier_files_;
+  Vector<String> large_;
+  uint32_t lookups_ = 0;
   int descriptor_ = -1;
   // In milliseconds: when the fresh looks so far will have been paid off.
   int64_t looks_paid_at_ = 0;

@@ -19,13 +19,23 @@ Engine::Engine(const Process& process, Disk& disk, Policy::Loading loading)
 
 Engine::~Engine() = default;
 
-void Engine::refresh() {
-  disk.look_afresh();
+void Engine::refresh(Disk::Afresh which) {
+  disk.look_afresh(which);
   learnt = {};
 }
 
 Rule Engine::rule_for(Text library, Text requester) const {
   return find_rule(policy, library, {process, requester, &existing_paths_});
+}
+
+Rule Engine::rule_of_group(Text group, Text requester) const {
+  return group_rule(policy, group, {process, requester, &existing_paths_});
+}
+
+const Vector<String>& Engine::roots_on_path() {
+  return lazily(learnt.roots_on_path, [&] {
+    return interpreter.is_python ? Vector<String>() : import_roots_on_path(disk, process);
+  });
 }
 
 const Vector<String>& Engine::roots() {

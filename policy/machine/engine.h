@@ -5,6 +5,7 @@
 
 #include "policy/config/rule.h"
 #include "policy/machine/evidence.h"
+#include "policy/machine/loader_paths.h"
 #include "policy/machine/python.h"
 #include "policy/machine/requirements.h"
 
@@ -18,10 +19,13 @@ class Engine {
   ~Engine();
 
   // Looks at the machine afresh from here on, as packages may have been installed meanwhile.
-  void refresh();
+  void refresh(Disk::Afresh which = Disk::Afresh::all);
 
   Rule rule_for(Text library, Text requester) const;
+  Rule rule_of_group(Text group, Text requester) const;
   const Vector<String>& roots();
+  // The import roots of the `python` on PATH. There are none if this process is an interpreter.
+  const Vector<String>& roots_on_path();
   // The conda prefix that the program runs from, or nothing.
   Text conda_prefix();
   // Against the directory that the process is in now.
@@ -32,13 +36,15 @@ class Engine {
   Options options;
   Interpreter interpreter;
   Policy policy;
+  // loader.cpp fills this in. It holds as long as the process lives.
+  std::optional<LoaderPaths> loader_paths;
 
   // Each is filled in by the file that knows the subject.
   struct Learnt {
     // Whether an earlier decision has looked at the machine.
     bool anything = false;
-    std::optional<Vector<String>> roots, default_directories;
-    Map<Vector<String>> package_libraries;
+    std::optional<Vector<String>> roots, roots_on_path, system_directories;
+    Map<Vector<String>> package_libraries, wheel_trees;
     std::optional<String> conda_prefix;
     std::optional<String> kernel_driver;
     std::optional<bool> has_nvidia_device;

@@ -3,7 +3,6 @@
 #include <cerrno>
 
 #include "policy/base/paths.h"
-#include "policy/files/ld_cache.h"
 
 namespace gpuaudit {
 namespace {
@@ -54,7 +53,7 @@ struct Search {
 
   void look_for_variants(Text directory) {
     Disk& disk = engine.disk;
-    const Directory& listing = disk.glance(directory);
+    const Directory& listing = disk.glance_at_searched(directory);
     if (disk.holds(directory, "glibc-hwcaps")) {
       for (const String& level : disk.expand(directory, "glibc-hwcaps/*")) {
         if (disk.holds(level, name)) result.certain = false;
@@ -80,18 +79,13 @@ struct Search {
   }
 
   bool ends_in_rpath(const Object& requester, const Objects& loaded) {
-    auto in_rpath_of = [&](const Object& object) {
+    return any_rpath_owner(requester, loaded, [&](const Object& object) {
       return ends_in(expand_list(engine, object.elf.rpath(), ":", object), Route::rpath);
-    };
-    for (const Object* object = &requester; object != nullptr;
-         object = loader_of(*object, loaded)) {
-      if (in_rpath_of(*object)) return true;
-    }
-    return !loaded.empty() && in_rpath_of(loaded.front());
+    });
   }
 
   bool ends_in_cache() {
-    for (const CacheEntry& entry : cache_entries(engine.disk.map_data(kLdCachePath), name)) {
+    for (const CacheEntry& entry : loaders_cache_entries(engine, name)) {
       if (entry.name != name) continue;
       if (entry.for_some_processors) result.certain = false;
       return ends_at(entry.path, Route::cache);
@@ -101,6 +95,18 @@ struct Search {
 };
 
 }  // namespace
+
+bool any_rpath_owner(const Object& requester, const Objects& loaded, Visitor<Object> visit) {
+  for (const Object* object = &requester; object != nullptr; object = loader_of(*object, loaded)) {
+    if (visit(*object)) return true;
+  }
+  return !loaded.empty() && visit(loaded.front());
+}
+
+Text library_path_text(const Process& process) {
+  return process.loader_library_path ? process.loader_library_path->view()
+                                     : process.environment.get(kLibraryPath);
+}
 
 SearchEntry expand_entry(Engine& engine, Text entry, const Object& owner) {
   SearchEntry::Kind kind = is_absolute(entry) ? SearchEntry::absolute : SearchEntry::relative;
@@ -126,24 +132,33 @@ Vector<SearchEntry> own_search_path(Engine& engine, const Object& object) {
 
 Vector<SearchEntry> library_path(Engine& engine) {
   const Process& process = engine.process;
-  Text list = process.loader_library_path ? process.loader_library_path->view()
-                                          : process.environment.get(kLibraryPath);
-  return expand_list(engine, list, ":;", {process.executable, {}});
+  return expand_list(engine, library_path_text(process), ":;", {process.executable, {}});
 }
 
-// They are compiled into ld.so; where libc lies tells which convention it was built for.
-const Vector<String>& default_directories(Engine& engine) {
-  return lazily(engine.learnt.default_directories, [&] {
-    Vector<String> directories{concat("/lib/", kTriplet), concat("/usr/lib/", kTriplet), "/lib",
-                               "/usr/lib"};
-    if (!Disk::exists(under(directories[0], "libc.so.6")) &&
-        !Disk::exists(under(directories[1], "libc.so.6"))) {
-      directories = {"/lib64", "/usr/lib64"};
-    }
-    for (const String& directory : directories) engine.disk.ask_by_name(directory);
+const LoaderPaths& loader_paths(Engine& engine) {
+  return lazily(engine.loader_paths, [&] {
+    LoaderPaths paths = read_loader_paths(engine.disk, engine.process);
+    for (const String& directory : paths.directories) engine.disk.ask_by_name(directory);
     engine.disk.ask_by_name("/usr/lib64");
+    return paths;
+  });
+}
+
+const Vector<String>& system_directories(Engine& engine) {
+  const LoaderPaths& own = loader_paths(engine);
+  if (own.cache.view() == kLdCachePath) return own.directories;
+  return lazily(engine.learnt.system_directories, [&] {
+    Vector<String> directories = own.directories;
+    for (const String& directory : usual_library_directories()) {
+      engine.disk.ask_by_name(directory);
+      add_once(directories, directory);
+    }
     return directories;
   });
+}
+
+Vector<CacheEntry> loaders_cache_entries(Engine& engine, Text prefix) {
+  return cache_entries(engine.disk.map_data(loader_paths(engine).cache), prefix);
 }
 
 Prediction predict(Engine& engine, Text name, const Object& requester, const Objects& loaded) {
@@ -162,8 +177,9 @@ Prediction predict(Engine& engine, Text name, const Object& requester, const Obj
     return search.result;
   }
   if ((elf.flags_1() & DF_1_NODEFLIB) != 0) search.result.certain = false;
+  search.result.is_assumed = loader_paths(engine).are_assumed;
   if (search.ends_in_cache()) return search.result;
-  for (const String& directory : default_directories(engine)) {
+  for (const String& directory : loader_paths(engine).directories) {
     if (search.ends_in(directory, Route::default_directories)) break;
   }
   return search.result;

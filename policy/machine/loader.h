@@ -1,6 +1,7 @@
 // Predicts the file that ld.so would load unaided.
 #pragma once
 
+#include "policy/files/ld_cache.h"
 #include "policy/machine/engine.h"
 
 namespace gpuaudit {
@@ -18,6 +19,8 @@ struct Prediction {
   Route through = Route::none;
   // False where the answer depends on what only ld.so knows, such as $LIB or glibc-hwcaps.
   bool certain = true;
+  // Set if it rests on the usual cache and directories, which this ld.so may not read.
+  bool is_assumed = false;
 };
 
 Prediction predict(Engine& engine, Text name, const Object& requester, const Objects& loaded);
@@ -33,7 +36,15 @@ SearchEntry expand_entry(Engine& engine, Text entry, const Object& owner);
 // An object's RUNPATH or RPATH, without what it inherits.
 Vector<SearchEntry> own_search_path(Engine& engine, const Object& object);
 Vector<SearchEntry> library_path(Engine& engine);
-const Vector<String>& default_directories(Engine& engine);
+// LD_LIBRARY_PATH, or what stands in for it when ld.so is run as a command.
+Text library_path_text(const Process& process);
+// The objects whose RPATH ld.so tries for a requester without a RUNPATH, in that order.
+bool any_rpath_owner(const Object& requester, const Objects& loaded, Visitor<Object> visit);
+// Those of the ld.so that runs the process.
+const LoaderPaths& loader_paths(Engine& engine);
+Vector<CacheEntry> loaders_cache_entries(Engine& engine, Text prefix);
+// The default directories of that ld.so, and the host's too if it is not the host's.
+const Vector<String>& system_directories(Engine& engine);
 
 // The loaded object that ld.so would take for `name` without asking an auditor.
 const Object* find_loaded(const Objects& loaded, Text name);

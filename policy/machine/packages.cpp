@@ -102,8 +102,9 @@ Vector<String> wheel_directories(Engine& engine, const Rule& rule, Text root) {
   for (auto pattern = patterns.rbegin(); pattern != patterns.rend(); ++pattern) {
     Text top = before(*pattern, "/"), second = before(after(*pattern, "/"), "/");
     // The listings above a missing directory already tell that it is missing.
-    if (!contains(*pattern, "*") &&
-        (!disk.holds(root, top) || (!second.empty() && !disk.holds(under(root, top), second)))) {
+    if (!contains(top, "*") &&
+        (!disk.holds(root, top) ||
+         (!second.empty() && !contains(second, "*") && !disk.holds(under(root, top), second)))) {
       continue;
     }
     for (const String& directory : disk.expand(root, *pattern)) directories.push_back(directory);

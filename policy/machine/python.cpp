@@ -57,6 +57,7 @@ void read_flags(const Process& process, Interpreter& interpreter) {
   const Vector<String>& arguments = process.arguments;
   for (size_t i = 1; i < arguments.size(); i++) {
     Text argument = arguments[i];
+    if (!argument.starts_with('-')) interpreter.script = argument;
     if (argument.size() < 2 || argument[0] != '-' || argument == "--") return;
     if (argument[1] == '-') {
       i += argument == "--check-hash-based-pycs" ? 1 : 0;
@@ -92,11 +93,39 @@ String library_version(Disk& disk, const Interpreter& interpreter) {
   return {};
 }
 
+// The paths in a line such as `import site; site.addsitedir(os.fsdecode(b"/venv/lib"))`. That is
+// how `uv run --with` adds the project to a temporary environment.
+Vector<String> added_site_directories(Text code) {
+  Vector<String> paths;
+  for (Text rest = after(code, "addsitedir("); !rest.empty(); rest = after(rest, "addsitedir(")) {
+    size_t at = std::min(rest.find("\"/"), rest.find("'/"));
+    // A path that is joined to something else is not the directory.
+    if (at == Text::npos || at > rest.find(';') ||
+        rest.substr(0, at).find_first_of(",+") != Text::npos)
+      continue;
+    char quote = rest[at];
+    String path;
+    for (at++; at < rest.size() && rest[at] != quote; at++) {
+      char letter = rest[at];
+      if (letter == '\\' && ++at < rest.size()) {
+        letter = rest[at] == 'n' ? '\n' : rest[at] == 't' ? '\t' : rest[at];
+        if (letter == 'x') {
+          letter = static_cast<char>(leading_number(rest.substr(at + 1, 2), 16).value_or(0));
+          at += 2;
+        }
+      }
+      path += letter;
+    }
+    if (at + 1 < rest.size() && rest[at + 1] == ')') paths.push_back(path);
+  }
+  return paths;
+}
+
 struct RootFinder {
   Disk& disk;
   Text executable;
   Vector<String> roots;
-  Vector<FileId> seen;
+  Vector<FileId> seen, sites;
 
   bool add(Text path) {
     const Directory& directory = disk.glance(path);
@@ -106,18 +135,31 @@ struct RootFinder {
     return true;
   }
 
-  // A site directory brings the plain lines of its .pth files.
+  // A pex application is a directory that Python runs. It puts each of its wheels on the path.
+  void add_pex(Text application) {
+    String wheels = under(application, ".deps");
+    if (!disk.list(wheels).exists || !Disk::exists(under(application, "PEX-INFO"))) return;
+    for (const Directory::Entry& entry : disk.list(wheels).entries)
+      add(disk.follow(under(wheels, entry.name)));
+  }
+
+  // A site directory brings the directories that its .pth files name.
   void add_site(Text site) {
     const Directory& directory = disk.list(site);
     add(site);
+    if (!directory.exists || has(sites, directory.id)) return;
+    sites.push_back(directory.id);
     for (const Directory::Entry& entry : directory.entries) {
       if (!entry.name.view().ends_with(".pth") || entry.name[0] == '.') continue;
       TextFile file = disk.read(under(site, entry.name));
       for (Text line : Split(file.text, "\n")) {
         line = trim(line);
         bool is_code = line.starts_with("import ") || line.starts_with("import\t");
-        if (line.empty() || line[0] == '#' || is_code || line.size() > 4096) continue;
-        add(disk.tidy(under(site, line)));
+        if (is_code) {
+          for (const String& other : added_site_directories(line)) add_site(disk.tidy(other));
+        } else if (!line.empty() && line[0] != '#' && line.size() <= 4096) {
+          add(disk.tidy(under(site, line)));
+        }
       }
     }
   }
@@ -195,9 +237,11 @@ Interpreter find_interpreter(Disk& disk, const Process& process) {
 }
 
 Vector<String> import_roots(Disk& disk, const Process& process, const Interpreter& interpreter) {
-  RootFinder finder{disk, process.executable, {}, {}};
+  RootFinder finder{disk, process.executable, {}, {}, {}};
   const Environment& environment = process.environment;
   if (!interpreter.is_python) return {};
+  if (!interpreter.script.empty() && !interpreter.script.view().ends_with(".py"))
+    finder.add_pex(disk.tidy(under(process.working_directory, interpreter.script)));
   if (interpreter.reads_environment) {
     for (Text entry : list_entries(environment.get("PYTHONPATH"))) {
       // A stray colon puts the working directory on the path without anybody asking for it.
@@ -219,6 +263,22 @@ Vector<String> import_roots(Disk& disk, const Process& process, const Interprete
   }
   finder.add_base(interpreter.base_prefix, python);
   return finder.roots;
+}
+
+Vector<String> import_roots_on_path(Disk& disk, const Process& process) {
+  Process python = process;
+  // An entry that is empty or relative would let the working directory choose libraries.
+  Vector<Text> directories = list_entries(process.environment.get("PATH"));
+  directories.erase(std::remove_if(directories.begin(), directories.end(),
+                                   [](Text directory) { return !is_absolute(directory); }),
+                    directories.end());
+  python.environment.set("PATH", join(directories, ":"));
+  python.launched_as = find_program("python", python);
+  if (python.launched_as.empty()) python.launched_as = find_program("python3", python);
+  if (python.launched_as.empty()) return {};
+  python.arguments = {python.launched_as};
+  python.executable = disk.real_path(python.launched_as);
+  return import_roots(disk, python, find_interpreter(disk, python));
 }
 
 Text site_packages_of(Text path) {

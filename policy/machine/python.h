@@ -13,6 +13,7 @@ struct Interpreter {
   String path;
   String virtual_environment;
   String base_prefix;
+  String script;   // as it was given; empty under -c and -m
   String version;  // "3.13", or "3.13t"; empty if the files do not tell
   bool sees_base_packages = true;
   bool reads_environment = true;  // not under -E or -I
@@ -27,6 +28,8 @@ Interpreter find_interpreter(Disk& disk, const Process& process);
 
 // Those that are on sys.path from the start, in its order. They all exist.
 Vector<String> import_roots(Disk& disk, const Process& process, const Interpreter& interpreter);
+// The same for the interpreter that the command `python` would start.
+Vector<String> import_roots_on_path(Disk& disk, const Process& process);
 
 // The import root that a path names: "/venv/lib/python3.12/site-packages". Otherwise empty.
 Text site_packages_of(Text path);

@@ -28,6 +28,77 @@ TEST(Load, Torch) {
        {{"no module", import}, {"gpuaudit", Words{kAudit} + import}});
 }
 
+// A real import, with 30 folders of environment modules on LD_LIBRARY_PATH.
+struct TorchOnACluster : testing::Test {
+  Machine machine = machine_with("torch==2.5.1").without_gpuaudit();
+  Words import{kPython, "-W", "ignore", "-c", "import torch"};
+  Words locked{kAudit, "GPUAUDIT_POLICY=/tmp/job.lock"},
+      all_locked{kAudit, "GPUAUDIT_POLICY=/tmp/all.lock"};
+
+  TorchOnACluster() { machine.set_env(kLlp, busy_library_path(machine, "/modules", 30)); }
+
+  void add_driver() {
+    std::string driver = install_driver(machine, kSystemLib).path;
+    machine.kernel_module(driver.substr(driver.find(".so.") + 4));
+    machine.link(kSystemLib + "/libcuda.so", "libcuda.so.1");
+    machine.ldconfig({});
+  }
+
+  void lock() const {
+    for (const Words& options :
+         {Words{"-o", "/tmp/job.lock"}, Words{"--all", "-o", "/tmp/all.lock"}})
+      ASSERT_EQ(machine.run(Words{kCommand, "lock"} + options + import).status, 0);
+  }
+
+  Words traced(const Words& variables, const Words& options) const {
+    Words command = Words{"/usr/bin/strace", "-e", "trace=%file"} + options;
+    for (const std::string& variable : variables) command = command + Words{"-E", variable};
+    return command + import;
+  }
+
+  void count(const std::string& work) const {
+    lock();
+    PathCalls unaided;
+    for (const auto& [label, variables] : std::vector<Entrant>{
+             {"ld.so", {}}, {"gpuaudit", {kAudit}}, {"lock", locked}, {"lock --all", all_locked}}) {
+      Output output = machine.run(traced(variables, {}));
+      ASSERT_EQ(output.status, 0) << output;
+      if (const char* keep = std::getenv("KEEP_TRACES"))
+        write_file(fs::path(keep) / (work + ", " + label), output.err);
+      PathCalls calls = count_path_calls(output.err);
+      if (variables.empty()) unaided = calls;
+      report(variables.empty() ? "Calls by path of import torch behind 30 folders, " + work : "",
+             label + ", " + std::to_string(calls.failed_libraries) + " failing library opens",
+             calls.all, "calls", unaided.all);
+    }
+  }
+};
+
+TEST_F(TorchOnACluster, CallsByPath) {
+  add_driver();
+  count("with a driver");
+}
+
+TEST_F(TorchOnACluster, CallsByPathWithNoDriverAndANewerToolkit) {
+  machine.link("/usr/local/cuda", "cuda-13.0");
+  machine.ldconfig(
+      {install_toolkit(machine, "13.0", {"cuda-cudart_linux-64=13.0.96", "libnvjitlink=13.0.88"})});
+  count("with no driver and CUDA 13");
+}
+
+// As on a shared file system, where each of these calls is a trip to a server.
+TEST_F(TorchOnACluster, TimeWithSlowCalls) {
+  add_driver();
+  lock();
+  // strace's own class also has the calls that take a descriptor and an empty path.
+  Words slow{"-f", "--seccomp-bpf", "-o", "/dev/null", "-e", "inject=%file:delay_exit=500"};
+  race(machine, "import torch behind 30 folders, with 0.5 ms added to each call by path", 7,
+       {{"ld.so", traced({}, slow)},
+        {"gpuaudit", traced({kAudit}, slow)},
+        {"lock", traced(locked, slow)},
+        {"lock --all", traced(all_locked, slow)}});
+}
+
 TEST(Load, CublasByName) {
   Machine machine =
       machine_with("cuda-pathfinder==1.10.2,nvidia-cublas-cu12,nvidia-cuda-runtime-cu12");

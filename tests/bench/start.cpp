@@ -13,6 +13,9 @@ TEST(Start, True) {
   race(machine, "ls -d /, which loads two libraries that have no rule", 3000,
        {{"an empty module", {empty_module(machine), "/bin/ls", "-d", "/"}},
         {"gpuaudit", {kAudit, "/bin/ls", "-d", "/"}}});
+  race(machine, "bash -c :, which loads one", 3000,
+       {{"an empty module", {empty_module(machine), "/bin/bash", "-c", ":"}},
+        {"gpuaudit", {kAudit, "/bin/bash", "-c", ":"}}});
 }
 
 TEST(Start, Python) {
@@ -24,6 +27,10 @@ TEST(Start, Python) {
           {"an empty module", {empty_module(machine), kPython, "-c", "pass"}}});
   };
   python("with no driver");
+  // ld.so finds these extensions' libraries, and gpuaudit has no wheel to look in.
+  Words imports{kPython, "-c", "import _ssl, _ctypes, _sqlite3"};
+  race(machine, "Python with three extensions, and no wheel", 600,
+       {{"no module", imports}, {"gpuaudit", Words{kAudit} + imports}});
   std::string driver = install_driver(machine, "/usr/lib64-nvidia").path;
   machine.kernel_module(driver.substr(driver.find(".so.") + 4));
   python("relaunched for a driver that ldconfig does not know");

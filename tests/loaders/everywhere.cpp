@@ -119,6 +119,36 @@ TEST_P(EveryNative, TheLoaderRunAsACommandIsFollowed) {
               AllOf(HasSubstr("libcudart.so.12 => /given/"), HasSubstr("/usr/lib64-nvidia/")));
 }
 
+// If they could not be read, the file would be named, and the log would have a ground.
+TEST_P(Everywhere, TheLoadersOwnDirectoriesAreReadFromIt) {
+  Library library = machine.folder(machine.libc().directory).add("libcudart.so.12");
+  Output output = machine.with_env("GPUAUDIT_LOG", "info").probe({"open", "libcudart.so.12"});
+  EXPECT_THAT(output, Loads(library));
+  EXPECT_THAT(output.err, AllOf(HasSubstr("(loader"), Not(HasSubstr("ground"))));
+}
+
+// The job runs on this machine's glibc, and its child on the one under test.
+TEST_P(EveryNative, ALockOfAllSearchesGivesEachProcessItsOwnGlibc) {
+  Machine job = Machine::with_real_programs();
+  job.mount("/other", machine.libc().libraries);
+  std::string loader = "/other/" + fs::path(machine.libc().loader).filename().string();
+  job.place("/child", build_probe(machine.libc().compiler, Lib("child").runpath("/other").flag(
+                                                               "-Wl,--dynamic-linker=" + loader)));
+  job.set_env(kLlp, job.folder("/modules").add("libplain.so.1").directory());
+  Words command{"sh", "-c", "/child open libplain.so.1; ldd /bin/true | cut -d'(' -f1"};
+  Output plain = job.without_gpuaudit().run(command);
+  EXPECT_THAT(plain.out,
+              AllOf(HasSubstr("named /other/libc.so.6"), HasSubstr("libc.so.6 => /lib/")));
+  EXPECT_EQ(job.run(Words{kCommand, "lock", "--all", "-o", "/tmp/job.lock"} + command).out,
+            plain.out);
+
+  job.set_env("GPUAUDIT_POLICY", "/tmp/job.lock");
+  EXPECT_EQ(job.run(command), plain);
+  EXPECT_THAT(job.with_env("GPUAUDIT_LOG", "debug").run(command).err,
+              AllOf(HasSubstr("libc.so.6 -> /other/libc.so.6, as a lock"),
+                    HasSubstr("libc.so.6 -> /lib/" + kTriplet + "/libc.so.6, as a lock")));
+}
+
 std::string version_name(const testing::TestParamInfo<std::string>& info) {
   return "glibc_" + std::regex_replace(info.param, std::regex("[.-]"), "_");
 }

@@ -37,8 +37,8 @@ with open(f"/tmp/ranks/{os.getpid()}", "w") as file: print(*mapped("libcu"), *ma
   launch({"env", "GPUAUDIT_LOG_FILE=/tmp/log", kCommand, "run", "--log", "info", "--set",
           "nccl.prefer=pypi", "--"});
   Words log = split(read_file(machine.outside("/tmp/log")), '\n');
-  EXPECT_THAT(
-      log, testing::Each(testing::MatchesRegex("gpuaudit: (node1: )?[^ ]+ -> [^ ]+ \\([^()]+\\)(, ground: [a-z-]+)?")));
+  EXPECT_THAT(log, testing::Each(testing::MatchesRegex(
+                       "gpuaudit: (node1: )?[^ ]+ -> [^ ]+ \\([^()]+\\)(, ground: [a-z-]+)?")));
   for (const std::string& name : names) {
     EXPECT_EQ(std::ranges::count_if(log,
                                     [&](const std::string& line) {
@@ -51,6 +51,16 @@ with open(f"/tmp/ranks/{os.getpid()}", "w") as file: print(*mapped("libcu"), *ma
 
   launch({kCommand, "lock", "-o", "/tmp/job.lock", "--"});
   EXPECT_THAT(launch({kCommand, "run", "--policy", "/tmp/job.lock", "--"}), testing::IsEmpty());
+
+  launch({kCommand, "lock", "--all", "-o", "/tmp/job.lock", "--"});
+  Words debug = launch({kCommand, "run", "--policy", "/tmp/job.lock", "--log", "debug", "--"});
+  // The launcher is the one further process.
+  EXPECT_GT(std::ranges::count_if(debug,
+                                  [](const std::string& line) {
+                                    return line.find("libc.so.6, as a lock file has it") !=
+                                           std::string::npos;
+                                  }),
+            ranks);
 }
 
 TEST(RealRanks, ThirtyTwoUnderOpenMpi) {

@@ -142,7 +142,10 @@ struct Released : testing::Test {
   }
 };
 
-TEST_F(Released, FilesWorkOnBothProcessors) {
+// It compiles everything twice more.
+struct FullRelease : Released {};
+
+TEST_F(FullRelease, FilesWorkOnBothProcessors) {
   if (!kTriplet.starts_with("x86")) skip("the release for both processors is built on x86-64");
   Output output = release({"--tag", "v" GPUAUDIT_VERSION, dist});
   ASSERT_EQ(output.status, 0) << output;

@@ -48,6 +48,23 @@ std::string busy_library_path(const Machine& machine, const std::string& root, i
   return path;
 }
 
+PathCalls count_path_calls(const std::string& trace) {
+  PathCalls calls;
+  auto has = [](const std::string& line, const char* part) {
+    return line.find(part) != std::string::npos;
+  };
+  for (const std::string& line : split(trace, '\n')) {
+    // An empty path means a descriptor.
+    if (!has(line, "\"") || has(line, ", \"\", ") || line.starts_with("getcwd")) continue;
+    calls.all++;
+    if (!has(line, " = -1 ")) continue;
+    calls.failed++;
+    if (line.starts_with("open") && (has(line, ".so\"") || has(line, ".so.")))
+      calls.failed_libraries++;
+  }
+  return calls;
+}
+
 Job::Job() {
   script = "import ctypes, os\nos.access('/begin', 0)\n";
   for (const std::string& name : twelve_wheels(machine)) script += "ctypes.CDLL('" + name + "')\n";
@@ -64,21 +81,12 @@ PathCalls Job::count(const Words& variables, bool whole) const {
   if (!whole)
     trace = trace.substr(0, trace.find("access(\"/end\""))
                 .substr(trace.find('\n', trace.find("access(\"/begin\"")));
-  PathCalls calls;
-  for (const std::string& line : split(trace, '\n')) {
-    // An empty path means a descriptor.
-    if (line.find('"') == std::string::npos || line.find(", \"\", ") != std::string::npos ||
-        line.starts_with("getcwd"))
-      continue;
-    calls.all++;
-    calls.failed += line.find(" = -1 ") != std::string::npos ? 1 : 0;
-  }
-  return calls;
+  return count_path_calls(trace);
 }
 
-PathCalls Job::count_locked(bool whole) const {
-  Output output =
-      machine.run({kCommand, "lock", "-o", "/tmp/job.lock", "--", kPython, "-c", script});
+PathCalls Job::count_locked(bool whole, const Words& options) const {
+  Output output = machine.run(Words{kCommand, "lock", "-o", "/tmp/job.lock"} + options +
+                              Words{"--", kPython, "-c", script});
   if (output.status != 0) throw std::runtime_error(output.err);
   return count({"LD_AUDIT=" + kModule, "GPUAUDIT_POLICY=/tmp/job.lock"}, whole);
 }

@@ -113,19 +113,21 @@ TEST(PolicyVariable, SettingsSplitAtSemicolonsOutsideQuotes) {
 
 TEST(BuiltInPolicy, ReadsAlikeAsAFileAndAsCompiledIn) {
   std::string file = read(test::read_file(test::kSource / "policy/default.conf"));
-  EXPECT_THAT(file, HasSubstr("cuda.prefer=newer-system|bundled|pypi|loader|conda|system "));
+  EXPECT_THAT(file, HasSubstr("cuda.prefer=newer-system|bundled|pypi|loader|conda|system|"));
   EXPECT_EQ(file, plain_form(Policy(), 0));
 }
 
-// Names that a glob matches: one for each letter of its bracket, if it has one.
+// Names that a glob matches: some for each letter of each of its brackets.
 Vector<String> names_matching(Text glob) {
   Vector<String> names;
-  Text letters = contains(glob, "[") ? before(after(glob, "["), "]") : "-";
-  for (const char& letter : letters) {
-    String name = contains(glob, "[")
-                      ? concat(before(glob, "["), Text(&letter, 1), after(glob, "]"))
-                      : String(glob);
-    for (Text star : {"", "x", ".12"}) names.push_back(join(Split(name, "*"), star));
+  if (!contains(glob, "[")) {
+    for (Text star : {"", "x", ".12"}) names.push_back(join(Split(glob, "*"), star));
+    return names;
+  }
+  for (const char& letter : before(after(glob, "["), "]")) {
+    for (String& name :
+         names_matching(concat(before(glob, "["), Text(&letter, 1), after(glob, "]"))))
+      names.push_back(name);
   }
   return names;
 }

@@ -1,0 +1,72 @@
+#include "audit/first_look.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "policy/base/install.h"
+#include "policy/base/record.h"
+#include "runtime/link_maps.h"
+#include "runtime/start.h"
+
+namespace gpuaudit {
+namespace {
+
+bool may_exist(Text directory, Text below) {
+  char path[1024];
+  if (directory.size() + below.size() + 2 > sizeof path) return true;
+  char* end = std::ranges::copy(directory, path).out;
+  *end++ = '/';
+  *std::ranges::copy(below, end).out = '\0';
+  struct stat status {};
+  return sys(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool may_have_policy_in_prefix() {
+  // The copy of a variable ends in a NUL.
+  Text module = kept_variable("LD_AUDIT");
+  char target = 0;
+  if (!is_absolute(module) || module.find_first_of(":$") != Text::npos || contains(module, "/..") ||
+      contains(module, "/./") || contains(module, "//") ||
+      sys(SYS_readlinkat, AT_FDCWD, module.data(), &target, 1) > 0)
+    return true;
+  return !install_prefix(module).empty() && may_exist(install_prefix(module), kPolicyInPrefix);
+}
+
+bool may_have_users_policy() {
+  UserPolicyPlace place =
+      user_policy_place(kept_variable("XDG_CONFIG_HOME"), kept_variable("HOME"));
+  return !place.directory.empty() && may_exist(place.directory, place.file);
+}
+
+// An interpreter may have been started under any name.
+bool may_be_python(const link_map* program) {
+  Elf elf = elf_of(program);
+  return is_python_name(base_name(kept_launch_path())) || elf.definition("Py_Main") ||
+         elf.any_needed([](Text name) { return name.starts_with("libpython"); });
+}
+
+}  // namespace
+
+bool may_have_more_rules(const link_map* program) {
+  enum Answer : uint8_t { unknown, no, yes };
+  static Answer answer = unknown;
+  if (answer == unknown) {
+    bool may = !kept_variable("GPUAUDIT_POLICY").empty() ||
+               !kept_variable("GPUAUDIT_SET").empty() || !kept_variable(kRecordVariable).empty() ||
+               start.is_loader_run_directly() || may_be_python(program) ||
+               may_exist("", kPolicyInPrefix) || may_have_policy_in_prefix() ||
+               may_have_users_policy();
+    answer = may ? yes : no;
+  }
+  return answer == yes;
+}
+
+bool may_lock_glibc(const link_map* requester) {
+  if (!kept_variable(kRecordVariable).empty()) return true;
+  if (kept_variable("GPUAUDIT_POLICY").empty()) return false;
+  // Without a search path there is nothing to save.
+  Elf elf = elf_of(requester);
+  return !kept_variable(kLibraryPath).empty() || elf.has_runpath() || !elf.rpath().empty();
+}
+
+}  // namespace gpuaudit

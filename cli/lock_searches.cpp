@@ -1,0 +1,81 @@
+#include "cli/lock_searches.h"
+
+#include <set>
+
+#include "policy/config/policy_values.h"
+
+namespace gpuaudit {
+namespace {
+
+String heading_of(const SearchContext& context) {
+  String text =
+      Text(fmt::format("for-program = {}\nfor-loader = {}, {}\n", policy_quoted(context.program),
+                       policy_quoted(context.loader), context.loader_stamp));
+  if (!context.library_path.empty())
+    text += fmt::format("for-library-path = {}\n", policy_quoted(context.library_path));
+  return text;
+}
+
+std::string line_of(const SearchResult& result) {
+  String search = concat(policy_quoted(result.name), ", ", result.fingerprint);
+  if (result.path.empty()) return fmt::format("not-found = {}\n", search);
+  return fmt::format(
+      "found = {}, {}, {}{}\n", search, policy_quoted(result.path), result.stamp,
+      result.soname == result.name ? String() : concat(", ", policy_quoted(result.soname)));
+}
+
+// What the processes found in one search. Nodes may have their own builds of a file at one path.
+struct Outcomes {
+  std::set<std::string> paths, lines;
+  bool can_be_locked = true;
+};
+
+}  // namespace
+
+SearchSections search_sections(const Recording& recording) {
+  Map<Map<Outcomes>> by_heading;
+  for (const auto& [context, found] : recording.searches) {
+    Outcomes& outcomes =
+        by_heading[heading_of(context)][concat(found.name, " ", found.fingerprint)];
+    outcomes.paths.emplace(found.path.view());
+    outcomes.lines.insert(line_of(found));
+    outcomes.can_be_locked &= found.path.empty() || !found.stamp.empty();
+  }
+  SearchSections sections;
+  size_t number = 0;
+  for (const auto& [heading, searches] : by_heading) {
+    sections.text += fmt::format("\n[searches-{}]\nlocked = yes\n{}", ++number, heading);
+    for (const auto& [search, outcomes] : searches) {
+      // Where the same search ended in different places, each node has to make it.
+      if (outcomes.paths.size() > 1 || !outcomes.can_be_locked) continue;
+      sections.searches++;
+      for (const std::string& line : outcomes.lines) sections.text += line;
+    }
+  }
+  return sections;
+}
+
+Vector<String> stale_search_warnings(const Policy& policy) {
+  Vector<String> warnings;
+  for (const String& file : policy.files) {
+    Map<bool> is_current;
+    for (const Section& section : policy.sections) {
+      for (const Setting& setting : section.settings) {
+        if (setting.key != Key::found || setting.layer.name != file.view()) continue;
+        SearchResult found = SearchResult::from(setting);
+        is_current[found.path] |= Disk::stamp_of(found.path) == found.stamp;
+      }
+    }
+    auto is_stale = [](const auto& entry) { return !entry.second; };
+    if (auto first = std::ranges::find_if(is_current, is_stale); first != is_current.end()) {
+      warnings.emplace_back(
+          fmt::format("{}: warning: ld.so will search again for {} of its files, such as {}, which "
+                      "have gone or "
+                      "changed here; gpuaudit lock --all renews them",
+                      file, std::ranges::count_if(is_current, is_stale), first->first));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace gpuaudit

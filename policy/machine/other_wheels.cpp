@@ -1,0 +1,90 @@
+#include "policy/machine/other_wheels.h"
+
+#include "policy/base/paths.h"
+
+namespace gpuaudit {
+namespace {
+
+constexpr Text kAndBelow = "/**";
+// nvidia/cuda_nvcc/nvvm/lib64 is three levels down. Links may form loops, so there is an end to
+// both.
+constexpr int kDeepestWheelFolder = 6;
+constexpr size_t kMostWheelFolders = 1000;
+
+void add_tree(Disk& disk, Text directory, int depth, Vector<String>& found) {
+  if (found.size() >= kMostWheelFolders || !disk.list(directory).exists) return;
+  found.push_back(directory);
+  for (const Directory::Entry& entry : disk.list(directory).entries) {
+    if (entry.may_be_directory && depth < kDeepestWheelFolder && !is_library_name(entry.name) &&
+        !entry.name.view().ends_with(".py") && entry.name != "include" &&
+        entry.name != "__pycache__")
+      add_tree(disk, under(directory, entry.name), depth + 1, found);
+  }
+}
+
+const Vector<String>& directories_of(Engine& engine, Text root, Text pattern) {
+  return remember(engine.learnt.wheel_trees, under(root, pattern), [&](Vector<String>& found) {
+    int depth = pattern.ends_with(kAndBelow) ? 0 : kDeepestWheelFolder;
+    for (const String& top : engine.disk.expand(root, before(pattern, kAndBelow)))
+      add_tree(engine.disk, top, depth, found);
+  });
+}
+
+bool has_top_folder(Disk& disk, Text root, Text pattern) {
+  Text top = before(pattern, "/");
+  return std::ranges::any_of(
+      disk.list(root).starting_with(before(top, "*")),
+      [&](const Directory::Entry& entry) { return matches_glob(top, entry.name); });
+}
+
+// The groups that have any wheel in these roots.
+Vector<Text> installed_groups(Engine& engine, const Vector<String>& roots) {
+  Vector<Text> groups;
+  for (const Section& section : engine.policy.sections) {
+    for (const Setting& setting : section.settings) {
+      if (setting.key != Key::other_wheels || section.is_glob) continue;
+      for (const String& pattern : setting.values) {
+        if (std::ranges::any_of(
+                roots, [&](Text root) { return has_top_folder(engine.disk, root, pattern); }))
+          add_once(groups, section.name.view());
+      }
+    }
+  }
+  return groups;
+}
+
+}  // namespace
+
+Vector<String> other_wheels_with(Engine& engine, const Rule& rule, Text root, Text name) {
+  Vector<String> found;
+  for (Text pattern : rule.all(Key::other_wheels)) {
+    if (!has_top_folder(engine.disk, root, pattern)) continue;
+    for (const String& directory : directories_of(engine, root, pattern)) {
+      if (engine.disk.holds(directory, name)) found.push_back(directory);
+    }
+  }
+  return found;
+}
+
+// The questions come in the order of their cost, so that most names are settled by the first.
+Rule rule_for_unlisted(Engine& engine, Text name, const Object& requester, const Objects& loaded) {
+  if (!engine.interpreter.is_python || contains(name, "/") || is_exempt(name)) return {};
+  Vector<CacheEntry> cached = loaders_cache_entries(engine, name);
+  if (std::ranges::find(cached, name, &CacheEntry::name) != cached.end()) return {};
+  engine.policy.load_all();
+  Vector<String> roots = wheel_roots(engine, parent(engine.absolute(requester.path)), loaded);
+  Vector<Text> groups = installed_groups(engine, roots);
+  if (groups.empty()) return {};
+  if (Prediction unaided = predict(engine, name, requester, loaded);
+      !unaided.certain || unaided.file != nullptr)
+    return {};
+  for (Text group : groups) {
+    Rule rule = engine.rule_of_group(group, requester.path);
+    for (const String& root : roots) {
+      if (!other_wheels_with(engine, rule, root, name).empty()) return rule;
+    }
+  }
+  return {};
+}
+
+}  // namespace gpuaudit
