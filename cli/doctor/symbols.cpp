@@ -9,6 +9,18 @@ namespace gpuaudit {
 
 // Its texts point into libelf's mapping of the file.
 struct SymbolTables::Table {
+  // An environment has about a million of these, so the names stay in the files.
+  struct Export {
+    uint32_t hash;
+    int number;
+  };
+  struct Need {
+    Import import;
+    uint32_t hash;
+    // The file that last defined it. Most runs load the same files, so it is asked first.
+    const Table* provider = nullptr;
+  };
+
   explicit Table(Text path) {
     int descriptor = open(String(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) return;
@@ -71,35 +83,52 @@ struct SymbolTables::Table {
     }
   }
 
+  // The name and the version of a symbol, by its number in the table.
+  Import describe(int number, const GElf_Sym& symbol) const {
+    GElf_Versym index = 0;
+    if (indices != nullptr) gelf_getversym(indices, number, &index);
+    auto version = versions.find(index & 0x7fff);
+    Import entry = version != versions.end() ? version->second : Import();
+    entry.name = string(names, symbol.st_name);
+    return entry;
+  }
+
   void read_symbols(Elf_Data* data, size_t strings) {
+    symbols = data;
+    names = strings;
     is_readable = true;
     GElf_Sym symbol;
     for (int i = 1; gelf_getsym(data, i, &symbol) != nullptr; i++) {
-      GElf_Versym index = 0;
-      if (indices != nullptr) gelf_getversym(indices, i, &index);
-      Import entry = versions[index & 0x7fff];
-      entry.name = string(strings, symbol.st_name);
+      Import entry = describe(i, symbol);
+      auto hash = static_cast<uint32_t>(std::hash<Text>()(entry.name));
       if (symbol.st_shndx != SHN_UNDEF) {
-        exports.emplace(entry.name, entry.library.empty() ? entry.version : Text());
+        exports.push_back({hash, i});
       } else if (GELF_ST_BIND(symbol.st_info) == STB_GLOBAL && !entry.name.empty()) {
-        imports.push_back(entry);
+        needs.push_back({entry, hash});
       }
     }
+    std::ranges::sort(exports, {}, &Export::hash);
   }
 
-  bool defines(const Import& import) const {
-    auto [first, last] = exports.equal_range(import.name);
-    return std::any_of(first, last, [&](const auto& found) {
-      return import.version.empty() || found.second.empty() || found.second == import.version;
+  bool defines(const Need& need) const {
+    auto alike = std::ranges::equal_range(exports, need.hash, {}, &Export::hash);
+    return std::ranges::any_of(alike, [&](const Export& one) {
+      GElf_Sym symbol;
+      if (gelf_getsym(symbols, one.number, &symbol) == nullptr) return false;
+      Import found = describe(one.number, symbol);
+      return found.name == need.import.name &&
+             (need.import.version.empty() || found.version.empty() || !found.library.empty() ||
+              found.version == need.import.version);
     });
   }
 
   ::Elf* elf = nullptr;
-  Elf_Data* indices = nullptr;
+  Elf_Data *indices = nullptr, *symbols = nullptr;
+  size_t names = 0;
   bool is_readable = false;
   std::unordered_map<uint16_t, Import> versions;
-  std::unordered_multimap<Text, Text> exports;
-  std::vector<Import> imports;
+  std::vector<Export> exports;
+  std::vector<Need> needs;
 };
 
 SymbolTables::SymbolTables() { elf_version(EV_CURRENT); }
@@ -112,13 +141,20 @@ SymbolTables::Table& SymbolTables::table(Text path) {
 }
 
 std::vector<SymbolTables::Import> SymbolTables::unresolved(Text path, const Vector<String>& scope) {
-  std::vector<Import> missing = table(path).imports;
-  for (const String& provider : scope) {
-    const Table& theirs = table(provider);
-    // libelf needs section headers, which ld.so does not. Such a file may define anything.
-    if (!theirs.is_readable) return {};
-    std::erase_if(missing, [&](const Import& import) { return theirs.defines(import); });
-    if (missing.empty()) break;
+  std::vector<const Table*> providers;
+  for (const String& provider : scope) providers.push_back(&table(provider));
+  std::vector<Import> missing;
+  for (Table::Need& need : table(path).needs) {
+    if (has(providers, need.provider)) continue;
+    // libelf needs section headers, which ld.so does not. A file without them may define anything.
+    auto found = std::ranges::find_if(providers, [&](const Table* theirs) {
+      return !theirs->is_readable || theirs->defines(need);
+    });
+    if (found != providers.end()) {
+      need.provider = *found;
+    } else {
+      missing.push_back(need.import);
+    }
   }
   return missing;
 }
