@@ -4,6 +4,8 @@
 //   _gpuaudit_hook.py   the code, from pth_hook.py
 //   00-gpuaudit.pth     calls it on Python 3.14 and older
 //   00-gpuaudit.start   calls it on newer ones, which then ignore the other (PEP 829)
+//
+// Where gpuaudit itself lies in the cache of uvx, a copy of it goes into _gpuaudit_files/.
 #include <filesystem>
 
 #include "cli/child.h"
@@ -11,6 +13,7 @@
 #include "cli/refusal.h"
 #include "cli/scratch.h"
 #include "cli/subject.h"
+#include "cli/users_python.h"
 #include "policy/base/install.h"
 
 namespace gpuaudit {
@@ -19,7 +22,8 @@ namespace {
 constexpr char kHook[] =
 #include "pth_hook.inc"
     ;
-constexpr Text kHookModule = "_gpuaudit_hook", kStartName = "00-gpuaudit.start";
+constexpr Text kHookModule = "_gpuaudit_hook", kStartName = "00-gpuaudit.start",
+               kCopyName = "_gpuaudit_files";
 
 // Python source for a value, whatever bytes it holds, on one line.
 String bytes_literal(Text bytes) {
@@ -78,6 +82,26 @@ struct Hook {
       remove(under("__pycache__", entry.name));
   }
 
+  // Returns the copy of the module. Each file is replaced whole, since a program may be using it.
+  String copy_gpuaudit(Text module) const {
+    String copy = under(under(site, kCopyName), under("lib", kModuleName));
+    if (why_not_auditable(copy)) return module;
+    Disk disk;
+    auto place = [&](Text from, Text to) {
+      namespace fs = std::filesystem;
+      if (disk.map(from).error != 0) throw refusal("cannot read {}; reinstall gpuaudit", from);
+      std::error_code error;
+      fs::create_directories(parent(to), error);
+      replace_file(to, disk.map(from).bytes);
+      fs::permissions(to, fs::status(from, error).permissions(), error);
+    };
+    place(under(parent(module), kShimName), under(parent(copy), kShimName));
+    place(under(link_directory(module), "libcuda.so"), under(link_directory(copy), "libcuda.so"));
+    place(command_path(module), command_path(copy));
+    place(module, copy);
+    return copy;
+  }
+
   String python, site, code_name = concat(kHookModule, ".py");
 };
 
@@ -90,6 +114,7 @@ int enable_command(const std::string& python) {
   std::error_code ignored;
   std::filesystem::create_directories(hook.site.view(), ignored);
   try {
+    if (is_run_from_a_cache()) module = hook.copy_gpuaudit(module);
     // The code comes first, so that an interpreter which starts meanwhile finds it.
     replace_file(under(hook.site, hook.code_name), hook_code(module, hook.python));
     hook.remove_compiled_code();
@@ -114,6 +139,8 @@ int disable_command(const std::string& python) {
   removed |= hook.remove(kStartName);
   hook.remove(hook.code_name);
   hook.remove_compiled_code();
+  std::error_code ignored;
+  std::filesystem::remove_all(under(hook.site, kCopyName).view(), ignored);
   print(removed ? fmt::format("Disabled for {}, from its next start\n", printable(hook.python))
                 : fmt::format("Not enabled for {}\n", printable(hook.python)));
   return kFine;

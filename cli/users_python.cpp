@@ -40,6 +40,16 @@ Vector<String> candidates(const Process& process) {
 
 }  // namespace
 
+bool is_run_from_a_cache() {
+  String module = this_process().module;
+  for (Text folder = parent(module); folder.size() > 1; folder = parent(folder)) {
+    // A virtual environment has the tag too, only to stay out of backups.
+    if (Disk::exists(under(folder, "CACHEDIR.TAG")) && !Disk::exists(under(folder, "pyvenv.cfg")))
+      return !site_packages_of(module).empty();
+  }
+  return false;
+}
+
 String users_python(Text python) {
   Disk disk;
   Process process = this_process();

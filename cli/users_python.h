@@ -11,4 +11,7 @@ namespace gpuaudit {
 // PATH, and standard error says which.
 String users_python(Text python);
 
+// Whether this gpuaudit lies in such a tool's cache, and so may be gone tomorrow.
+bool is_run_from_a_cache();
+
 }  // namespace gpuaudit
