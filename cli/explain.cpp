@@ -226,6 +226,7 @@ int explain_command(const std::string& library, const ReportOptions& options) {
                                          : simulation.add(asker.object, {});
   // What the requester's package opens by its path comes first, and answers for its name.
   Text root = package_root(subject.engine, parent(needed_by));
+  size_t first_preload = simulation.loaded.size();
   if (!root.empty() && is_inside(needed_by, root)) {
     String package = under(root, before(needed_by.view().substr(root.size() + 1), "/"));
     for (const String& path : opened_from_other_wheels(
@@ -240,6 +241,13 @@ int explain_command(const std::string& library, const ReportOptions& options) {
   Vector<String> names = names_for(subject, simulation, requester, library);
   for (const String& name : names) {
     Explanation explanation = explain(subject, simulation, requester, name);
+    // The package opens that file without gpuaudit too.
+    if (const Object* loaded = find_loaded(simulation.loaded, name);
+        loaded != nullptr && loaded >= simulation.loaded.data() + first_preload) {
+      explanation.decision.unaided = loaded->path;
+      explanation.decision.unaided_through = Route::path;
+      explanation.decision.ground = {};
+    }
     // Each major is shown once, under its own name.
     Vector<Candidate>& copies = explanation.decision.candidates;
     auto is_another_major = [&](const Candidate& copy) {

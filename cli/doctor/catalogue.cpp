@@ -183,6 +183,17 @@ Remedy Catalogue::upgrade(const Installed& package, bool within_major) {
   return change(package, range);
 }
 
+Remedy Catalogue::match(const Installed& user, const Installed& framework) {
+  const Requirement* declared = declared_range(user, framework.id.name);
+  if (declared == nullptr || allows(declared->range, framework.id.version) != Truth::no) return {};
+  Remedy remedy = falls_short(declared->range, Version::parse(framework.id.version))
+                      ? change(user, concat("<", public_version(user)))
+                      : upgrade(user, false);
+  if (remedy.kind != Remedy::none && user.installer == framework.installer)
+    remedy.add.push_back(concat(framework.id.name, "==", framework.id.version));
+  return remedy;
+}
+
 Remedy Catalogue::reinstall(const Installed& package) {
   return {.kind = Remedy::reinstall,
           .installer = package.installer,

@@ -39,6 +39,9 @@ class Catalogue {
   // is named too, so that the installer looks for releases that agree.
   Remedy change(const Installed& package, Text range);
   Remedy upgrade(const Installed& package, bool within_major);
+  // Keeps `framework`, and has the installer look for the release of `user` that goes with it. None
+  // unless the installed release of `user` declares a range that excludes it.
+  Remedy match(const Installed& user, const Installed& framework);
   Remedy reinstall(const Installed& package);
 
  private:

@@ -22,8 +22,23 @@ Finding shadowing(Route through, Text path) {
           .through = through};
 }
 
+// A library leads to its neighbours by its own RUNPATH. What brought in the first is then the cause
+// of them all.
+Route first_route(const Trial& trial, const Trial::Answer& answer) {
+  const Trial::Answer* first = &answer;
+  for (size_t steps = 0; steps < trial.answers.size(); steps++) {
+    auto importer = std::ranges::find_if(trial.answers, [&](const auto& other) {
+      return other.second.path == first->importer && parent(first->importer) == parent(first->path);
+    });
+    if (importer == trial.answers.end()) break;
+    if (first->through != Route::rpath && first->through != Route::runpath) break;
+    first = &importer->second;
+  }
+  return first->through;
+}
+
 // What it means that ld.so takes another copy than gpuaudit does. Nothing, if it means nothing.
-std::optional<Finding> cause_of_other_copy(Engine& engine, const Symptom& symptom) {
+std::optional<Finding> cause_of_other_copy(Engine& engine, const Symptom& symptom, Route route) {
   Rule rule = engine.rule_for(symptom.library, {});
   if (rule.word(Key::binding) == "apart")
     return Finding{Finding::bundle_cannot_reach_gpu, symptom.library};
@@ -31,7 +46,7 @@ std::optional<Finding> cause_of_other_copy(Engine& engine, const Symptom& sympto
       package_root(engine, parent(symptom.other.path)).empty())
     return Finding{Finding::system_preferred, rule.family, Severity::note};
   if (is_same_release(symptom.other.release, symptom.file.release)) return {};
-  Finding finding = shadowing(symptom.through, symptom.file.path);
+  Finding finding = shadowing(route, symptom.file.path);
   // A newer copy usually works, though it is not what the package was tested with.
   if (is_newer(symptom.file.release, symptom.other.release)) finding.severity = Severity::warning;
   return finding;
@@ -178,13 +193,14 @@ void report_mended(Survey& survey, const Survey::Run& run, const Vector<Symptom>
                     .other = library_file(engine, ours.path),
                     .through = theirs.through,
                     .entry = theirs.entry};
-    std::optional cause = cause_of_other_copy(engine, symptom);
+    Route route = first_route(run.unaided, theirs);
+    std::optional cause = cause_of_other_copy(engine, symptom, route);
     // That gpuaudit passes over a site's newer copy has a finding of its own.
     bool is_told = cause && cause->severity == Severity::warning &&
                    has_same(run.aided.symptoms, {Symptom::site_overridden, name});
     if (cause && !is_told) add(*cause, symptom);
     if (cause && cause->kind == Finding::shadowed)
-      wrong.emplace(theirs.path, shadowing(theirs.through, theirs.path));
+      wrong.emplace(theirs.path, shadowing(route, theirs.path));
   }
   for (Symptom symptom : symptoms) {
     auto culprit = wrong.end();

@@ -88,6 +88,9 @@ class Inquiry {
   bool sees_the_same_files(Engine& engine) const;
   bool matters(const Miss& miss) const;
   bool is_borne_out(const Symptom& symptom) const;
+  bool fails_within(const Vector<Package>& packages, const Symptom& symptom);
+  void name_the_user(Survey& survey, Symptom& symptom);
+  void report_damage(Survey& survey, const Vector<Symptom>& symptoms, Report& installed);
   Vector<Symptom> mixes();
   Symptom symptom_of(const Miss& miss);
 
@@ -140,6 +143,19 @@ bool Inquiry::is_borne_out(const Symptom& symptom) const {
     case Symptom::below_range: return true;
     default: return false;
   }
+}
+
+// A package may swallow the loader's error and fail later for want of the file, as torchvision does
+// with "operator torchvision::nms does not exist". The traceback then passes through its folder.
+bool Inquiry::fails_within(const Vector<Package>& packages, const Symptom& symptom) {
+  if (symptom.kind != Symptom::undefined_symbol && symptom.kind != Symptom::missing_version &&
+      symptom.kind != Symptom::executable_stack)
+    return false;
+  Text root = package_root(subject_.engine, parent(symptom.entry));
+  if (root.empty() || !is_inside(symptom.entry, root)) return false;
+  Text name = before(symptom.entry.view().substr(root.size() + 1), "/");
+  return contains(command_.errors, concat("File \"", under(root, name), "/")) &&
+         !is_one_of_a_series(packages, subject_.disk.tidy(symptom.entry));
 }
 
 // Libraries that were never loaded at the same time are not mixed.
@@ -207,6 +223,45 @@ void Inquiry::check_machine() {
     check_driver_choice(subject_, report_);
 }
 
+// ld.so knows only that a request came through ctypes. A package that the process imported, and
+// that links to the same library elsewhere, needs it whoever asked.
+void Inquiry::name_the_user(Survey& survey, Symptom& symptom) {
+  Catalogue& catalogue = survey.catalogue;
+  if (symptom.kind != Symptom::missing_library || !catalogue.name_of(symptom.entry).name.empty())
+    return;
+  for (const Package& package : survey.packages) {
+    for (const String& user : package.users) {
+      auto is_of_it = [&](const Scenario::Step& step) {
+        return catalogue.name_of(step.name) == catalogue.name_of(user);
+      };
+      if (!subject_.disk.map(user).elf().needs(symptom.library) ||
+          std::ranges::none_of(witness_.scenario.steps, is_of_it))
+        continue;
+      symptom.entry = user;
+      return;
+    }
+  }
+}
+
+// A damaged install matters here if the command touched one of the packages concerned.
+void Inquiry::report_damage(Survey& survey, const Vector<Symptom>& symptoms, Report& installed) {
+  check_wheels(subject_, survey.packages, survey.catalogue, installed);
+  for (const Finding& finding : installed.findings) {
+    auto is_concerned = [&](const Scenario::Step& step) {
+      return has(finding.packages, survey.catalogue.name_of(step.name));
+    };
+    auto is_gone = [&](const Symptom& symptom) {
+      return std::ranges::any_of(finding.names, [&](const String& path) {
+        return base_name(path) == base_name(symptom.library);
+      });
+    };
+    if (finding.severity == Severity::problem &&
+        (std::ranges::any_of(symptoms, is_gone) ||
+         std::ranges::any_of(witness_.scenario.steps, is_concerned)))
+      report_.add(finding);
+  }
+}
+
 void Inquiry::explain() {
   Vector<Symptom> symptoms = mixes();
   if (symptoms.empty() && !failed()) return;
@@ -219,7 +274,8 @@ void Inquiry::explain() {
   Survey::Run run;
   if (is_here_) run = survey.add(witness_.scenario);
   for (const Symptom& symptom : (report_.active ? run.aided : run.unaided).symptoms) {
-    if (failed() && is_borne_out(symptom)) add_unless_same(symptoms, symptom);
+    if (failed() && (is_borne_out(symptom) || fails_within(packages, symptom)))
+      add_unless_same(symptoms, symptom);
   }
   for (const Miss& miss : failed() ? witness_.misses : Vector<Miss>()) {
     bool is_known = std::ranges::any_of(
@@ -231,22 +287,9 @@ void Inquiry::explain() {
       symptoms.push_back(symptom_of(miss));
   }
 
-  // A damaged install matters here if the command touched one of the packages concerned.
-  if (failed()) check_wheels(subject_, packages, catalogue, installed);
-  for (const Finding& finding : installed.findings) {
-    auto is_concerned = [&](const Scenario::Step& step) {
-      return has(finding.packages, catalogue.name_of(step.name));
-    };
-    auto is_gone = [&](const Symptom& symptom) {
-      return std::ranges::any_of(finding.names, [&](const String& path) {
-        return base_name(path) == base_name(symptom.library);
-      });
-    };
-    if (failed() && finding.severity == Severity::problem &&
-        (std::ranges::any_of(symptoms, is_gone) ||
-         std::ranges::any_of(witness_.scenario.steps, is_concerned)))
-      report_.add(finding);
-  }
+  for (Symptom& symptom : symptoms) name_the_user(survey, symptom);
+  size_t known = report_.findings.size();
+  if (failed()) report_damage(survey, symptoms, installed);
 
   Vector<Symptom> mended, remaining;
   for (Symptom& symptom : symptoms) {
@@ -255,10 +298,14 @@ void Inquiry::explain() {
                      !has_same(run.aided.symptoms, symptom);
     (is_mended ? mended : remaining).push_back(symptom);
   }
-  size_t known = report_.findings.size();
   if (!mended.empty()) report_mended(survey, run, mended, report_);
   report_causes(survey, remaining, report_);
-  for (size_t i = known; i < report_.findings.size(); i++) report_.findings[i].seen_in = who_;
+  for (size_t i = known; i < report_.findings.size(); i++) {
+    Finding& finding = report_.findings[i];
+    finding.seen_in = who_;
+    finding.remedy.python = subject_.process.launched_as;
+    finding.remedy.conda_prefix = subject_.engine.conda_prefix();
+  }
 }
 
 }  // namespace

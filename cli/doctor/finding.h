@@ -79,6 +79,8 @@ struct Remedy {
   Vector<String> remove, add;
   // Installed packages that have to change as well, because they pin what is changed.
   Vector<PackageName> pinned_by;
+  // The environment to change, where that is a watched command's and not the one of --python.
+  String python, conda_prefix;
 };
 
 // How a package stands to another whose symbols it needs.

@@ -1,13 +1,23 @@
 // Remedies as shell commands, for the tool that owns the environment.
 #include "cli/doctor/words.h"
-#include "policy/base/paths.h"
+#include "cli/users_python.h"
+#include "policy/base/install.h"
 #include "policy/words/messages.h"
 #include "policy/words/sentence.h"
 
 namespace gpuaudit {
 namespace {
 
-constexpr Text kSwitchOn = "eval \"$(gpuaudit env)\"";
+// This command, as the user's shell can start it. uvx has it on PATH only while it runs.
+String own_command(const Process& process) {
+  return find_program("gpuaudit", process).empty() || is_run_from_a_cache()
+             ? shell_quoted(command_path(process.module))
+             : String("gpuaudit");
+}
+
+String switch_on(const Process& process) {
+  return SENTENCE("eval \"$({} env)\"", own_command(process));
+}
 
 String quoted_words(Vector<String> words) {
   for (String& word : words) word = shell_quoted(word);
@@ -22,13 +32,14 @@ String conda_command(const Remedy& remedy, Engine& engine) {
   for (Text name : {"micromamba", "mamba", "conda"}) {
     if (!find_program(name, engine.process).empty()) tool = name;
   }
-  return SENTENCE("{} install -p {} {}{}", tool, shell_quoted(engine.conda_prefix()),
+  Text prefix = remedy.conda_prefix.empty() ? engine.conda_prefix() : remedy.conda_prefix.view();
+  return SENTENCE("{} install -p {} {}{}", tool, shell_quoted(prefix),
                   remedy.kind == Remedy::reinstall ? "--force-reinstall " : "",
                   quoted_words(remedy.add));
 }
 
 String pip_command(const Remedy& remedy, const Process& process) {
-  Text python = process.launched_as;
+  Text python = remedy.python.empty() ? process.launched_as : remedy.python;
   bool is_uv = remedy.installer == Installer::uv;
   auto start = [&](Text action) {
     // uv does not go by PATH, so it is always told the interpreter.
@@ -51,12 +62,12 @@ String pip_command(const Remedy& remedy, const Process& process) {
 
 String fix_text(const Finding& finding, Engine& engine, bool is_active) {
   const Remedy& remedy = finding.remedy;
-  if (finding.mended) return kSwitchOn;
+  if (finding.mended) return switch_on(engine.process);
   switch (remedy.kind) {
     case Remedy::none: return {};
     case Remedy::setting: {
       String set = set_command(engine.process.environment, remedy.assignment);
-      return is_active ? set : in_turn(set, kSwitchOn);
+      return is_active ? set : in_turn(set, switch_on(engine.process));
     }
     case Remedy::variable: return export_command(remedy.name, remedy.value);
     case Remedy::write_file:
@@ -64,7 +75,7 @@ String fix_text(const Finding& finding, Engine& engine, bool is_active) {
           SENTENCE("mkdir -p {}", shell_quoted(parent(remedy.name))),
           SENTENCE("echo {} > {}", shell_quoted(remedy.value), shell_quoted(remedy.name)));
     case Remedy::reboot: return "sudo reboot";
-    case Remedy::check_policy: return "gpuaudit check";
+    case Remedy::check_policy: return concat(own_command(engine.process), " check");
     case Remedy::install:
     case Remedy::reinstall:
     case Remedy::rebuild: break;

@@ -54,13 +54,7 @@ Remedy remedy_for_lack(Survey& survey, const Finding& finding) {
                                 : catalogue.change(*provider, finding.name);
   }
   if (user == nullptr) return {};
-  if (finding.mismatch == Mismatch::too_new) {
-    // The user declares what it is built for, so the installer can find the release that fits.
-    Remedy remedy = catalogue.upgrade(*user, false);
-    if (remedy.kind != Remedy::none && user->installer == provider->installer)
-      remedy.add.push_back(concat(provider->id.name, "==", provider->id.version));
-    return remedy;
-  }
+  if (finding.mismatch == Mismatch::too_new) return catalogue.match(*user, *provider);
   if (user->installer == Installer::conda) return {};
   return {.kind = Remedy::rebuild,
           .name = user->id.name,

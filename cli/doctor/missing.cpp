@@ -41,6 +41,14 @@ uint32_t major_of_the_rest(Survey& survey, const Symptom& symptom, uint32_t majo
     if (!users[other].empty() && count > voices[best]) best = other;
   }
   if (best == major) return 0;
+  // The framework comes first, since it is what the others are built for.
+  auto dependants = [&](const PackageName& package) {
+    return std::ranges::count_if(catalogue.all(), [&](const Installed& user) {
+      return std::ranges::count(user.requirements, package.name, &Requirement::name) > 0;
+    });
+  };
+  std::stable_sort(users[best].begin(), users[best].end(),
+                   [&](const auto& a, const auto& b) { return dependants(a) > dependants(b); });
   finding.packages.insert(finding.packages.end(), users[best].begin(), users[best].end());
   return best;
 }
@@ -112,6 +120,19 @@ String name_for_major(Text name, const Version& from, const Version& to) {
   return {};
 }
 
+// A package that declares another release of its framework than the installed one came from before
+// or after a change of CUDA. A local version, as in 2.5.1+cu124, shows an index of its own.
+Remedy release_for_the_framework(Catalogue& catalogue, const Installed& odd,
+                                 const Finding& finding) {
+  for (const PackageName& other : finding.packages) {
+    const Installed* framework = catalogue.find(other.name);
+    if (framework == nullptr || contains(other.version, "+")) return {};
+    if (Remedy remedy = catalogue.match(odd, *framework); remedy.kind != Remedy::none)
+      return remedy;
+  }
+  return {};
+}
+
 Remedy remedy_for_build(Survey& survey, const Finding& finding) {
   Catalogue& catalogue = survey.catalogue;
   const Installed* odd = catalogue.owner(finding.symptoms[0].entry);
@@ -134,8 +155,9 @@ Remedy remedy_for_build(Survey& survey, const Finding& finding) {
     remedy.remove = {odd->id.name};
     return remedy;
   }
-  // Which index has a build for a CUDA is nowhere on this machine, so no command can be given.
-  if (is_for_cuda || compare(finding.found, finding.wanted) > 0) return {};
+  // Which index has a build for a CUDA is nowhere on this machine, so that takes no command.
+  if (is_for_cuda) return release_for_the_framework(catalogue, *odd, finding);
+  if (compare(finding.found, finding.wanted) > 0) return {};
   return catalogue.upgrade(*odd, false);
 }
 

@@ -1,5 +1,7 @@
 #include "cli/doctor/providers.h"
 
+#include <charconv>
+
 #include "cli/doctor/checks.h"
 #include "cli/doctor/symbols.h"
 #include "policy/decide/parts.h"
@@ -8,6 +10,22 @@
 namespace gpuaudit {
 
 static size_t common_length(Text a, Text b) { return std::ranges::mismatch(a, b).in1 - a.begin(); }
+
+// The top-level Python package that a file lies in; empty for a file of the system.
+static Text package_of(Engine& engine, const Object& object) {
+  Text root = package_root(engine, parent(object.path));
+  return root.empty() ? Text() : before(object.path.substr(root.size() + 1), "/");
+}
+
+// The start that a symbol shares with the rest of its library's: "_ZN5torch" for a C++ function in
+// the namespace torch, and "aoti_" for aoti_torch_empty. Empty if it has no such start.
+static Text family_name_of(Text symbol) {
+  if (!symbol.starts_with("_Z")) return symbol.substr(0, symbol.find('_', 1) + 1);
+  size_t digits = symbol.find_first_of("123456789"), length = 0;
+  if (digits == Text::npos) return {};
+  const char* name = std::from_chars(symbol.data() + digits, symbol.end(), length).ptr;
+  return symbol.substr(0, name - symbol.data() + std::min(length, symbol.size()));
+}
 
 const Object* gpu_provider(Engine& engine, const Objects& loaded, const Object& importer,
                            Text symbol) {
@@ -25,22 +43,27 @@ const Object* gpu_provider(Engine& engine, const Objects& loaded, const Object& 
   return provider;
 }
 
+bool is_a_frameworks(Engine& engine, const Objects& loaded, const Object& importer, Text symbol) {
+  Text start = family_name_of(symbol);
+  return !start.empty() && std::ranges::any_of(loaded, [&](const Object& object) {
+    Text package = package_of(engine, object);
+    return importer.elf.needs(own_name(object)) && !package.empty() &&
+           package != package_of(engine, importer) &&
+           object.elf.any_export([&](Text name) { return name.starts_with(start); });
+  });
+}
+
 const Object* likely_provider(Engine& engine, const Objects& loaded, const Object& importer,
                               Text symbol) {
   if (const Object* provider = gpu_provider(engine, loaded, importer, symbol)) return provider;
-  auto package_of = [&](const Object& object) {
-    Text root = package_root(engine, parent(object.path));
-    return root.empty() ? Text() : before(object.path.substr(root.size() + 1), "/");
-  };
   // Every C++ symbol in a namespace starts with _ZN, so that much likeness says nothing.
   size_t longest = 3;
   const Object *likeliest = nullptr, *linked = nullptr;
   for (const Object& object : loaded) {
     bool is_linked = importer.elf.needs(own_name(object)),
          is_gpu = is_gpu_library(engine, own_name(object));
-    if (is_gpu ? !is_linked
-               : package_of(object).empty() || package_of(object) == package_of(importer))
-      continue;
+    Text package = package_of(engine, object);
+    if (is_gpu ? !is_linked : package.empty() || package == package_of(engine, importer)) continue;
     if (is_linked && !is_gpu && linked == nullptr) linked = &object;
     // An extension exports copies of its framework's templates, and is no provider for that.
     if (is_module(object.path)) continue;

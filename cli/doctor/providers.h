@@ -9,7 +9,11 @@ namespace gpuaudit {
 // is, or of which the machine has another copy that defines it. Null if there is none.
 const Object* gpu_provider(Engine& engine, const Objects& loaded, const Object& importer,
                            Text symbol);
-// That, or else the library of another package whose exports are named most like the symbol.
+// Whether the importer links to a library of another package that has other symbols of the same
+// namespace or prefix, as torch's libraries have for an extension of torch.
+bool is_a_frameworks(Engine& engine, const Objects& loaded, const Object& importer, Text symbol);
+// The GPU library above, or else the library of another package whose exports are named most like
+// the symbol.
 const Object* likely_provider(Engine& engine, const Objects& loaded, const Object& importer,
                               Text symbol);
 

@@ -36,6 +36,10 @@ Vector<Package> scan_packages(Subject& subject, Catalogue& catalogue, Progress& 
 // and fills in `cuda_major`.
 void choose_variants(Subject& subject, Vector<Package>& packages);
 
+// Whether a package has another file whose name differs from this one's only in its numbers, as
+// libaddon_torch28.so does from libaddon_torch29.so. All but one of those are expected to fail.
+bool is_one_of_a_series(const Vector<Package>& packages, Text path);
+
 // Whether it belongs to a family, the user's own included.
 bool is_gpu_library(const Engine& engine, Text name);
 // "libcudnn.so" for auditwheel's private copy "libcudnn-463fd6d5.so.8.9.7"; empty for any other

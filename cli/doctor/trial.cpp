@@ -88,6 +88,9 @@ class Runner {
   Vector<Symptom> stood_in_for_;
   // Objects whose unversioned symbols need not resolve, and those for which none need.
   Vector<size_t> lenient_, incomplete_;
+  // Of the former, the plug-ins that have all their libraries. Whatever else their host may supply,
+  // they do need the symbols of a framework that they link to.
+  Vector<size_t> whole_plug_ins_;
 };
 
 void Runner::add(Symptom symptom) {
@@ -194,6 +197,7 @@ void Runner::open(Text name, size_t opener) {
     entries_[simulation_.loaded[i].path] = entry_;
     note_stack(i);
     if (role_ != Role::module || incomplete_.size() > failures) lenient_.push_back(i);
+    if (role_ == Role::plug_in && incomplete_.size() == failures) whole_plug_ins_.push_back(i);
   }
 }
 
@@ -346,11 +350,14 @@ void Runner::note_unresolved(size_t index, const Vector<String>& scope) {
   if (has(incomplete_, index)) return;
   const Object& object = simulation_.loaded[index];
   std::vector missing = symbols_.unresolved(object.path, scope);
+  bool is_whole = !missing.empty() && has(whole_plug_ins_, index) &&
+                  !is_one_of_a_series(packages_, entries_[object.path]);
   std::erase_if(missing, [&](const SymbolTables::Import& import) {
     if (!import.version.empty()) return false;
-    return has(lenient_, index)
-               ? gpu_provider(engine_, simulation_.loaded, object, import.name) == nullptr
-               : is_defined_elsewhere(import.name);
+    if (!has(lenient_, index)) return is_defined_elsewhere(import.name);
+    if (gpu_provider(engine_, simulation_.loaded, object, import.name) != nullptr) return false;
+    return !is_whole || !is_a_frameworks(engine_, simulation_.loaded, object, import.name) ||
+           is_defined_elsewhere(import.name);
   });
   if (missing.empty()) return;
   const Object* provider =

@@ -73,6 +73,22 @@ void keep_one(Subject& subject, const Vector<Variant>& variants, Text plain_name
 
 }  // namespace
 
+bool is_one_of_a_series(const Vector<Package>& packages, Text path) {
+  auto without_numbers = [](Text text) {
+    String rest;
+    for (char letter : text) {
+      if (!is_digit(letter) && letter != '_' && letter != '.') rest += letter;
+    }
+    return rest;
+  };
+  String pattern = without_numbers(path);
+  return std::ranges::any_of(packages, [&](const Package& package) {
+    return std::ranges::any_of(package.libraries, [&](const String& other) {
+      return without_numbers(other) == pattern && Disk::identify(other) != Disk::identify(path);
+    });
+  });
+}
+
 void choose_variants(Subject& subject, Vector<Package>& packages) {
   // The variants of one file, by the name that the one for the processor alone would have.
   Map<Vector<Variant>> groups;

@@ -1,5 +1,4 @@
-// doctor on the vendors' own wheels: its commands are run as printed, and healthy environments get
-// no complaint.
+// doctor on the vendors' own wheels, with the real pip and uv. Its commands are run as printed.
 #include "tests/support/doctor.h"
 
 #include "tests/support/vendors.h"
@@ -82,21 +81,50 @@ TEST_F(DoctorsCommand, MeetsADeclaredRangeWithUv) {
   expect_command_fixes("version-conflict", "uv pip install");
 }
 
-struct FullDoctor : testing::TestWithParam<std::string> {};
+// uvx and `uv run --with` install gpuaudit into an environment that they throw away.
+TEST_F(DoctorsCommand, UnderUvxIsForTheUsersEnvironment) {
+  install_package(machine, "/unpacked");
+  const std::string info = "/unpacked/gpuaudit-1.dist-info/";
+  machine.write(info + "METADATA", "Metadata-Version: 2.1\nName: gpuaudit\nVersion: 1\n");
+  machine.write(info + "WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
+  machine.write(info + "entry_points.txt",
+                "[console_scripts]\ngpuaudit = gpuaudit.__main__:main\n");
+  machine.write(info + "RECORD", "");
+  machine.working_directory = "/project";
+  machine.write("/project/pyproject.toml", "[project]\nname = 'project'\nversion = '1'\n");
+  machine.set_env("PATH", "/usr/bin:/uv").set_env("UV_NO_INDEX", "1").unset_env("LD_AUDIT");
+  ASSERT_EQ(
+      machine
+          .shell("(cd /unpacked && python3 -m zipfile -c /wheels/gpuaudit-1-py3-none-any.whl *)"
+                 " && uv venv")
+          .status,
+      0);
+  const std::string python = "/project/.venv/bin/python";
+  Library ext = machine.package("ext", "1.0", "/project/.venv/lib/python3.11/site-packages")
+                    .add(Lib("libext.so").needs("libcudart.so.12"));
+  Words use_it{python, "-c", "import ctypes; ctypes.CDLL('" + ext.path + "')"};
 
-TEST_P(FullDoctor, HasNoComplaintAboutAHealthyEnvironment) {
-  expect_healthy(machine_with(GetParam()));
-}
-
-INSTANTIATE_TEST_SUITE_P(FullWheels, FullDoctor,
-                         testing::Values("torch==2.5.1,bitsandbytes==0.50.2,cupy-cuda12x==14.2.0",
-                                         "vllm==0.35.0", "tensorflow[and-cuda]==2.22.0",
-                                         "jax[cuda12]==0.10.2", "cudf-cu12"));
-
-TEST(FullDoctorInConda, HasNoComplaintAboutAHealthyEnvironment) {
-  Machine machine = Machine::with_real_programs().without_gpuaudit();
-  machine.mount("/conda", download("conda-all:python=3.12,cupy=13.6,cuda-version=12.4"));
-  expect_healthy(machine.set_env("PATH", "/conda/bin"));
+  const std::string fix = "uv pip install --python " + python + " " + kRuntime;
+  for (std::string start : {"uvx", "uv run --with gpuaudit"}) {
+    Output output = machine.shell(start + " gpuaudit doctor");
+    EXPECT_THAT(output.out, HasSubstr("Fix: " + fix)) << start << output;
+    EXPECT_THAT(output.err, HasSubstr("using your environment's " + python));
+  }
+  EXPECT_THAT(machine.with_env("VIRTUAL_ENV", "/venv").shell("uvx gpuaudit doctor").out,
+              AllOf(HasSubstr(kPython), HasSubstr("No problem found")));
+  EXPECT_EQ(machine.shell(fix).status, 0);
+  EXPECT_THAT(machine.run(use_it), Fails("libcudart.so.12"));
+  EXPECT_THAT(machine.shell("uvx gpuaudit explain cudart").out, HasSubstr("/project/.venv/"));
+  std::string switch_on =
+      nlohmann::json::parse(machine.shell("uvx gpuaudit doctor --json").out)["findings"][0]["fix"];
+  EXPECT_THAT(machine.run(Words{"sh", "-c", switch_on + " && exec \"$@\"", "sh"} + use_it),
+              Prints(""));
+  // The hook has to outlive uv's cache.
+  Output enabled = machine.shell("uvx gpuaudit enable && uv cache clean");
+  EXPECT_EQ(enabled.status, 0) << enabled;
+  EXPECT_THAT(machine.run(use_it), Prints(""));
+  EXPECT_EQ(machine.shell("uvx gpuaudit disable").status, 0);
+  EXPECT_THAT(machine.shell("ls .venv/lib/*/site-packages").out, Not(HasSubstr("gpuaudit")));
 }
 
 }  // namespace

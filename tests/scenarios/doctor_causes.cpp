@@ -74,6 +74,23 @@ TEST_F(DoctorCauses, AShadowingPathIsOneFindingWithItsSymptoms) {
   EXPECT_EQ(finding["packages"].size(), 2U);
   EXPECT_EQ(finding["symptoms"].size(), 4U);
   EXPECT_EQ(finding["symptoms"][0]["id"], "undefined-symbol");
+  Words steps{"open", kSite + "/one/lib/" + kExtension};
+  EXPECT_THAT(machine.without_gpuaudit().probe(steps), Fails("newer"));
+  EXPECT_EQ(machine.probe(steps).status, 0);
+}
+
+TEST_F(DoctorCauses, AFolderIsOneFindingThoughItsLibrariesLeadToOneAnother) {
+  Lib cusparse = Lib("libcusparse.so.12").needs("libnvJitLink.so.12").runpath("$ORIGIN");
+  machine.wheel("cusparse", "12.3.1.170").add(cusparse);
+  Library fresh = machine.wheel("nvjitlink", "12.4.127").add("libnvJitLink.so.12");
+  Install toolkit = machine.toolkit("12.1");
+  toolkit.add(cusparse);
+  Library stale = toolkit.add("libnvJitLink.so.12");
+  machine.ldconfig({toolkit.directory()});
+  Library ext = machine.package("ext").add(Lib(kExtension).needs("libcusparse.so.12"));
+  EXPECT_THAT(machine.without_gpuaudit().probe({"open", ext.path}), Loads(stale));
+  only_finding(machine.without_gpuaudit(), "shadowed-family", {"through ld.so.cache", fresh.path});
+  EXPECT_THAT(machine.probe({"open", ext.path}), Loads(fresh));
 }
 
 TEST_F(DoctorCauses, APackageGetsTheLibrariesThatItsRequirementsLoad) {
@@ -115,6 +132,18 @@ TEST_F(DoctorCauses, APackageForAnotherCudaIsTheOddOneOut) {
                    {"torchaudio 2.11.0+cu129 is built for CUDA 12",
                     "Reinstall torchaudio for CUDA 13, from the index that torch 2.12.0+cu130"});
   EXPECT_THAT(finding.dump(), Not(HasSubstr("runtime-cu12")));
+}
+
+TEST_F(DoctorCauses, APackageForAnotherCudaAndAnotherTorchGetsTheReleaseForThisTorch) {
+  machine.wheel("cuda_runtime", "13.0.96", kSite, 13).add(kCudart13);
+  add_torch("2.12.0", Lib("libtorch_cuda.so").needs(kCudart13));
+  machine.package("aaa").add(Lib(kExtension).needs(kCudart13).rpath(kIntoWheels));
+  machine.package("audio", "2.8.0").add(Lib(kExtension).needs(kCudart12));
+  machine.requires_dist("audio", {"torch==2.8.0"}, "2.8.0");
+  only_finding(machine, "wrong-build",
+               {"but torch 2.12.0 and aaa", "install 'audio>2.8.0' torch==2.12.0"});
+  machine.requires_dist("audio", {"torch==2.13.0"}, "2.8.0");
+  only_finding(machine, "wrong-build", {"install 'audio<2.8.0' torch==2.12.0"});
 }
 
 TEST_F(DoctorCauses, APackageThatIsNamedForItsCudaIsReplaced) {
@@ -166,6 +195,27 @@ TEST_F(DoctorCauses, ANewerCopyThatOnlyOneImportOrderMissesIsTakenByASetting) {
   expect_fix_works(machine, finding, {"open", torch.path, "open", ext.path});
 }
 
+TEST_F(DoctorCauses, AnNcclThatLacksASymbolGivesWayToANewerOneWhereverThatLies) {
+  Lib newer = Lib("libnccl.so.2").exports({"ncclCommRegister"});
+  Library torch =
+      add_torch("2.2.0", Lib("libtorch_cuda.so").needs("libnccl.so.2", {"ncclCommRegister"}));
+  machine.wheel("nccl", "2.18.1").add("libnccl.so.2");
+  only_finding(machine, "undefined-symbol", {"nvidia-nccl-cu12 2.18.1 is too old for torch"});
+  Library system = machine.folder(kSystemLib, "2.20.5").add(newer);
+  machine.ldconfig({});
+  json finding = only_finding(machine, "undefined-symbol", {"nccl.prefer=" + system.directory()});
+  expect_fix_works(machine, finding, {"open", torch.path});
+
+  // A wheel that is new enough needs no setting.
+  Library wheel = machine.wheel("nccl", "2.20.5", "/newer").add(newer);
+  Library other = machine.package("other", "1.0", "/newer")
+                      .add(Lib(kExtension).needs("libnccl.so.2", {"ncclCommRegister"}));
+  machine.set_env("PYTHONPATH", "/newer");
+  machine.set_env(kLlp, machine.folder("/opt/old", "2.18.1").add("libnccl.so.2").directory());
+  EXPECT_THAT(machine.without_gpuaudit().probe({"open", other.path}), Fails("ncclCommRegister"));
+  EXPECT_THAT(machine.probe({"open", other.path}), Loads(wheel));
+}
+
 TEST_F(DoctorCauses, ASettingThatWouldBreakAnotherPackageIsNotAdvised) {
   machine.wheel("cuda_runtime", "12.4.127").add(Lib(kCudart12).exports({"dropped@V"}));
   add_torch("2.5.1", Lib("libtorch_cuda.so").needs(kCudart12, {"dropped@V"}));
@@ -195,6 +245,22 @@ TEST_F(DoctorCauses, AnExtensionForAnotherTorchNamesTorchAndTheAbi) {
                {"torch 2.5.1 is too new", "install 'flash-attn>2.7.4' torch==2.5.1"});
   machine.requires_dist("flash_attn", {"torch>=2.6"}, "2.7.4");
   only_finding(machine, "undefined-symbol", {"torch 2.5.1 is too old", "install 'torch>=2.6'"});
+}
+
+TEST_F(DoctorCauses, ALibraryThatTorchOpensNeedsTorchsSymbolsUnlessItIsOneOfASeries) {
+  torch_for_cuda_12();
+  Library c10 = machine.package("torch", "2.5.1").add(Lib("libc10.so").exports({"_ZN3c103newEv"}));
+  auto linked = [&](const std::string& name, const std::string& symbol) {
+    return Lib(name).needs(kCudart12).needs("libc10.so", {symbol}).rpath(kIntoWheels);
+  };
+  Install vision = machine.package("vision");
+  vision.add(linked("libaddon_torch24.so", "_ZN3c103oldEv"));
+  vision.add(linked("libaddon_torch25.so", "_ZN3c103newEv"));
+  vision.add(linked("libfor_a_host.so", "host_function"));
+  expect_healthy(machine);
+  Library operators = vision.add(linked("_C.so", "_ZN3c103oldEv"));
+  EXPECT_THAT(machine.probe({"open", c10.path, "open", operators.path}), Fails("undefined symbol"));
+  only_finding(machine, "undefined-symbol", {"vision 1.0 is built for another release than torch"});
 }
 
 TEST_F(DoctorCauses, TwoPackagesThatDeclareDifferentCudnnsAreBothNamed) {
@@ -296,6 +362,7 @@ TEST_F(DoctorCauses, WheelsOfAnotherCudaThatTorchOpensByPath) {
       machine.run({kCommand, "explain", name, "--json", "--needed-by", torch.path}).out);
   EXPECT_THAT(machine.probe({"open", old.path, "open", torch.path}),
               Loads(Library{explained["libraries"][0]["loads"]}));
+  EXPECT_EQ(explained["libraries"][0]["unaided"]["path"], old.path);
 }
 
 TEST_F(DoctorCauses, AFolderThatAPackageOpensByPathComesOffTheLibraryPath) {

@@ -58,6 +58,41 @@ TEST_F(DoctorCommand, ReadsTheLoadersErrorAndStillShowsIt) {
                 "import ctypes\ntry: ctypes.CDLL('" + ext.path + "')\nexcept OSError: exit(3)"});
 }
 
+TEST_F(DoctorCommand, NamesALoadThatAPackageCaughtBeforeItFailed) {
+  machine.wheel("nccl", "2.18.3").add("libnccl.so.2");
+  Library ext = machine.package("ext").add(Lib("libext.so")
+                                               .needs("libnccl.so.2", {"ncclCommRegister"})
+                                               .rpath("$ORIGIN/../../nvidia/nccl/lib"));
+  machine.write(kSite + "/ext/__init__.py",
+                "import ctypes\ntry: ctypes.CDLL('" + ext.path +
+                    "')\nexcept OSError: pass\nraise KeyError('nms')\n");
+  EXPECT_THAT(machine.python("import ext").err, Not(HasSubstr("undefined symbol")));
+  only_finding(machine, "undefined-symbol", {"too old for ext"},
+               {"--", "python", "-c", "import ext"});
+}
+
+TEST_F(DoctorCommand, NamesTheImportedPackageThatNeedsWhatCtypesAskedFor) {
+  machine.wheel("cuda_runtime", "13.0.96", kSite, 13).add("libcudart.so.13");
+  machine.package("torch").add(Lib("libtorch_cuda.so").needs("libcudart.so.13"));
+  Install package = machine.package("arrays_cuda12x");
+  package.add(Lib("libjit.so").needs("libnvrtc.so.12"));
+  only_finding(machine, "missing-library", {"through ctypes"}, opening("libnvrtc.so.12"));
+  only_finding(machine, "wrong-build", {"through ctypes", "install arrays-cuda13x"},
+               opening("libnvrtc.so.12", "ctypes.CDLL('" + package.add("libcore.so").path + "')"));
+}
+
+TEST_F(DoctorCommand, InstallsIntoTheEnvironmentThatTheCommandRanIn) {
+  machine.link("/other/bin/python", "/usr/bin/python3.11");
+  machine.write("/other/pyvenv.cfg", "home = /usr/bin\n");
+  Words command = opening("libcublas.so.12");
+  command[1] = "/other/bin/python";
+  EXPECT_EQ(only_finding(machine, "missing-library", {}, command)["fix"],
+            "/other/bin/python -m pip install nvidia-cublas-cu12");
+  machine.write("/other/pyvenv.cfg", "home = /usr/bin\nuv = 0.9.0\n");
+  EXPECT_EQ(only_finding(machine, "missing-library", {}, command)["fix"],
+            "uv pip install --python /other/bin/python nvidia-cublas-cu12");
+}
+
 TEST_F(DoctorCommand, AppliesTheDriversChecksToANativeProgram) {
   machine.kernel_module("535.104.05");
   machine.driver(kSystemLib, "535.104.05");
@@ -116,6 +151,19 @@ TEST_F(DoctorCommand, SaysThatACompilerInAShellNeedsTheDriversPath) {
               HasFinding("driver-not-in-ldconfig", true, Words{driver, "in place of -lcuda"}));
   EXPECT_THAT(machine.shell("gcc /k.c -lcuda -o /tmp/k"), Fails("cannot find -lcuda"));
   EXPECT_THAT(machine.shell("gcc /k.c " + driver + " -o /tmp/k && /tmp/k"), Prints(""));
+}
+
+TEST_F(DoctorCommand, WritesAMissingIcdFileWithTheCommandThatItPrints) {
+  machine.is_writable = true;
+  machine.kernel_module("550.54.15");
+  machine.driver(kSystemLib, "550.54.15", "libnvidia-opencl.so.1");
+  machine.folder(kSystemLib).add("libOpenCL.so.1");
+  // As the OpenCL loader does, it opens the library that the file names.
+  Words command{"--", "python", "-c",
+                "import ctypes; ctypes.CDLL('libOpenCL.so.1')\n"
+                "ctypes.CDLL(open('/etc/OpenCL/vendors/nvidia.icd').read().strip())"};
+  EXPECT_EQ(machine.shell(only_finding(machine, "missing-icd", {}, command)["fix"]).status, 0);
+  EXPECT_THAT(machine.python(command.back()), Prints(""));
 }
 
 TEST_F(DoctorCommand, DoesNotWaitForADaemonThatKeepsStandardError) {

@@ -209,6 +209,14 @@ TEST(Manual, AndCompletionKnowEveryCommandAndOption) {
             kSource / "packaging/gpuaudit.bash"} +
         words);
   };
+  Words ids = split(complete({"doctor", "--ignore", ""}), ' '), documented;
+  std::string page = read_file(kSource / "docs/cli.md");
+  for (const std::string& row : split(page.substr(page.find("| Finding |")), '\n')) {
+    if (row.empty()) break;
+    Words pieces = split(split(row, '|').at(1), '`');
+    for (size_t i = 1; i < pieces.size(); i += 2) documented.push_back(pieces[i]);
+  }
+  EXPECT_THAT(ids, testing::UnorderedElementsAreArray(documented));
   Words help = split(must({kBuild / "gpuaudit", "--help"}), '\n');
   int commands = 0;
   for (auto line = std::ranges::find(help, "Subcommands:") + 1; line < help.end() && !line->empty();

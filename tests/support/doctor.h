@@ -51,7 +51,7 @@ inline nlohmann::json only_finding(const Machine& machine, const std::string& id
                                    const Words& parts, const Words& options = {}) {
   nlohmann::json report = diagnose(machine, options);
   std::vector<nlohmann::json> found = complaints(report);
-  if (found.size() != 1) throw std::runtime_error("not one finding: " + report.dump(1));
+  if (found.size() != 1) throw std::runtime_error("not one finding: " + report["findings"].dump(1));
   EXPECT_EQ(found[0]["id"], id) << found[0].dump(1);
   for (const std::string& part : parts) EXPECT_THAT(found[0].dump(1), HasSubstr(part));
   return found[0];

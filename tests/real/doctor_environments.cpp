@@ -1,0 +1,195 @@
+// doctor on whole environments from PyPI and conda-forge. It has no complaint about a healthy one,
+// and one finding for each way in which it is then broken.
+#include "tests/support/doctor.h"
+#include "tests/support/vendors.h"
+
+namespace test {
+namespace {
+
+using nlohmann::json;
+
+class FullDoctor : public testing::Test {
+ protected:
+  // Each environment takes gigabytes, so it is removed afterwards unless KEEP_DOWNLOADS is set.
+  fs::path environment(const std::string& spec) { return remember(download(spec)); }
+  fs::path remember(const fs::path& folder) { return folders_.emplace_back(folder); }
+
+  void TearDown() override {
+    for (const fs::path& folder : folders_) {
+      if (std::getenv("KEEP_DOWNLOADS") == nullptr) fs::remove_all(folder);
+    }
+  }
+
+  // With links in place of a mount, so that other wheels can be installed beside these.
+  void install(const std::string& requirements) {
+    std::string folder = environment("pypi-all:" + requirements).string() + "/.";
+    fs::create_directories(machine.outside(kSite));
+    if (execute({"cp", "-al", folder, machine.outside(kSite)}).status != 0)
+      must({"cp", "-a", folder, machine.outside(kSite)});
+  }
+
+  // Only with a driver can the libraries that link to it be checked to their last symbol.
+  void add_gpu() {
+    const std::string version = "595.45.04";
+    fs::path folder = download("conda:cuda-compat-impl=" + version) / "cuda-compat";
+    machine.place(kSystemLib + "/libcuda.so." + version, folder / ("libcuda.so." + version));
+    machine.link(kSystemLib + "/libcuda.so.1", "libcuda.so." + version);
+    machine.link(kSystemLib + "/libcuda.so", "libcuda.so.1");
+    machine.ldconfig({});
+    machine.kernel_module(version);
+  }
+
+  void expect_no_complaint() {
+    expect_healthy(machine);
+    add_gpu();
+    expect_healthy(machine);
+    EXPECT_THAT(complaints(diagnose(machine)), testing::IsEmpty());
+  }
+
+  // Runs a printed command with a pip that has no index, so it can only remove packages.
+  void run_offline(const std::string& command) {
+    Machine writable = machine;
+    writable.is_writable = true;
+    writable.mount("/pip", download("pypi:pip==25.2"));
+    Output output = writable.set_env("PYTHONPATH", "/pip").shell(command);
+    ASSERT_EQ(output.status, 0) << command << output;
+  }
+
+  static Words running(const std::string& program) { return {"--", "python", "-c", program}; }
+
+  void check_a_toolkit_and_an_older_cudnn_on_the_path();
+  void check_leftovers_of_cuda_12();
+  void check_packages_for_another_torch();
+
+  Machine machine = Machine::with_real_programs().with_env("HOME", "/tmp");
+
+ private:
+  std::vector<fs::path> folders_;
+};
+
+void FullDoctor::check_a_toolkit_and_an_older_cudnn_on_the_path() {
+  Machine shadowed = machine;
+  shadowed.mount("/opt/cudnn/lib",
+                 download("pypi:nvidia-cudnn-cu12==9.10.2.21") / "nvidia/cudnn/lib");
+  std::string toolkit =
+      install_toolkit(machine, "13.0", {"cuda-cudart_linux-64=13.0.96", "libnvjitlink=13.0.88"});
+  shadowed.set_env(kLlp, toolkit + ":/opt/cudnn/lib");
+  only_finding(shadowed.without_gpuaudit(), "shadowed-family", {toolkit, "/opt/cudnn/lib"});
+  json finding = only_finding(shadowed, "shadowed-family", {"nvidia-cudnn-frontend"});
+
+  const std::string check = "; print(torch.backends.cudnn.version())";
+  Machine fixed = after_fix(shadowed, finding);
+  EXPECT_THAT(shadowed.python("import cudnn, torch" + check), Fails("version incompatibility"));
+  for (std::string imports : {"import cudnn, torch", "import torch, cudnn"}) {
+    EXPECT_THAT(fixed.python(imports + check), Prints("92400\n"));
+    // The module's own warning ends in a command too.
+    std::string warning = split(shadowed.python(imports).err, '\n').at(0);
+    json advice{{"fix", warning.substr(warning.rfind(": ") + 2)}};
+    EXPECT_THAT(after_fix(shadowed, advice).python(imports + check), Prints("92400\n"));
+  }
+}
+
+void FullDoctor::check_leftovers_of_cuda_12() {
+  install_wheel(machine, "nvidia-curand-cu12==10.3.5.147");
+  const std::string old = kSite + "/nvidia/curand/lib/libcurand.so.10",
+                    program = kAsk + "import torch; print(*mapped('libcurand'))";
+  EXPECT_THAT(machine.without_gpuaudit().python(program), Prints(old + "\n"));
+  EXPECT_THAT(machine.python(program), Prints(old + "\n"));
+  Output explained = machine.run({kCommand, "explain", "libcurand.so.10", "--json", "--needed-by",
+                                  kSite + "/torch/lib/libtorch_cuda.so"});
+  EXPECT_EQ(json::parse(explained.out)["libraries"][0]["loads"], old);
+  run_offline(only_finding(machine, "leftover-wheel", {"torch 2.14.0", old})["fix"]);
+  EXPECT_THAT(machine.python(program), Prints(kSite + "/nvidia/cu13/lib/libcurand.so.10\n"));
+}
+
+void FullDoctor::check_packages_for_another_torch() {
+  run_offline("python -m pip uninstall -y torchvision torchaudio");
+  install_wheel(machine, "torchvision==0.26.0");
+  EXPECT_THAT(machine.python("import torchvision"), Fails("torchvision::nms does not exist"));
+  for (const Words& options : {Words{}, running("import torchvision")}) {
+    only_finding(machine, "undefined-symbol",
+                 {"torch 2.14.0 is too new for torchvision", "'torchvision>0.26.0' torch==2.14.0"},
+                 options);
+  }
+  run_offline("python -m pip uninstall -y torchvision");
+  install_wheel(machine, "torchaudio==2.8.0");
+  EXPECT_THAT(machine.python("import torchaudio"), Fails("libcudart.so.12"));
+  only_finding(machine, "wrong-build", {"but torch 2.14.0", "'torchaudio>2.8.0' torch==2.14.0"});
+}
+
+// One test, since the environment takes minutes to install.
+TEST_F(FullDoctor, Vllm) {
+  install("vllm==0.35.0");
+  expect_no_complaint();
+  check_a_toolkit_and_an_older_cudnn_on_the_path();
+  check_leftovers_of_cuda_12();
+  check_packages_for_another_torch();
+}
+
+TEST_F(FullDoctor, TorchWithBitsandbytesAndCupy) {
+  install("torch==2.5.1,bitsandbytes==0.50.2,cupy-cuda12x==14.2.0");
+  expect_no_complaint();
+  install_wheel(machine, "ctranslate2==4.4.0");
+  only_finding(machine, "wrong-build",
+               {"ctranslate2 4.4.0 is built for cudnn 8, but torch 2.5.1", "'ctranslate2>4.4.0'"});
+}
+
+TEST_F(FullDoctor, TensorFlow) {
+  install("tensorflow[and-cuda]==2.22.0");
+  expect_no_complaint();
+}
+
+TEST_F(FullDoctor, Jax) {
+  install("jax[cuda12]==0.10.2");
+  expect_no_complaint();
+}
+
+TEST_F(FullDoctor, Cudf) {
+  install("cudf-cu12");
+  expect_no_complaint();
+}
+
+TEST_F(FullDoctor, Conda) {
+  fs::path prefix = environment("conda-all:python=3.12,pip,cupy=13.6,cuda-version=12.9");
+  machine.mount("/conda", prefix);
+  machine.set_env("PATH", "/conda/bin:/usr/bin");
+  expect_no_complaint();
+
+  // pip's torch loads an older cuBLAS than conda's CuPy was built with.
+  machine.mount(
+      "/from-pip",
+      remember(must({prefix / "bin/python", kSource / "scripts/fetch", "pypi-all:torch==2.5.1"})));
+  machine.set_env("PYTHONPATH", "/from-pip");
+  Words both{"python", "-c", "import torch, cupy; from cupy_backends.cuda.libs import cusolver"};
+  EXPECT_THAT(machine.without_gpuaudit().run(both), Fails("cublasSetEnvironmentMode"));
+  json finding = only_finding(machine, "undefined-symbol", {"cublasSetEnvironmentMode"});
+  EXPECT_THAT(after_fix(machine, finding).run(both), Prints(""));
+}
+
+TEST_F(FullDoctor, JaxsPlugInForRocmWithoutRocm) {
+  install_wheel(machine, "jax-rocm10-pjrt==0.12.0");
+  only_finding(machine, "missing-library", {"jax-rocm10-pjrt 0.12.0 needs ROCm 10"});
+}
+
+TEST_F(FullDoctor, Ctranslate2OnAGlibcThatRefusesItsStack) {
+  Machine newer(glibc("2.41"));
+  for (const char* name : {"libstdc++.so.6", "libgcc_s.so.1"})
+    newer.place(newer.libc().directory + "/" + name, fs::canonical(kSystemLib + "/" + name));
+  install_wheel(newer, "ctranslate2==4.5.0");
+  const std::string folder = kSite + "/ctranslate2.libs/";
+  // Its module's RPATH leads to the first two, and the module needs a real Python.
+  Words steps;
+  for (const char* name : {"libgomp", "libcudnn", "libctranslate2"})
+    steps =
+        steps + Words{"open", folder + find_file(newer.outside(folder), name).filename().string()};
+  EXPECT_THAT(newer.without_gpuaudit().probe(steps), Fails("executable stack"));
+  json report = diagnose(newer);
+  ASSERT_THAT(report, HasFinding("executable-stack", false, Words{"ctranslate2", "Upgrade"}));
+  for (const json& finding : report["findings"]) {
+    if (finding["id"] != "executable-stack") continue;
+    EXPECT_EQ(after_fix(newer, finding).probe(steps).status, 0);
+  }
+}
+
+}  // namespace
+}  // namespace test
