@@ -42,8 +42,12 @@ Vector<Scenario> pairs_that_differ(const Survey& survey) {
         add_once(tried, concat("+", folder));
       for (const String& folder : imposed_folders(engine, first.unaided, second.unaided))
         add_once(tried, concat("-", folder));
-      if (tried.size() > known)
-        pairs.push_back({{first.scenario.packages[0], second.scenario.packages[0]}});
+      if (tried.size() == known) continue;
+      const Package* earlier = first.scenario.packages[0];
+      pairs.push_back({{earlier, second.scenario.packages[0]}});
+      if (std::ranges::any_of(earlier->libraries, is_module) &&
+          !std::ranges::all_of(earlier->users, is_module))
+        pairs.push_back({.packages = pairs.back().packages, .first_is_only_imported = true});
     }
   }
   return pairs;

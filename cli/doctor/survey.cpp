@@ -113,6 +113,9 @@ Vector<Remedy> Survey::settings_for(const Symptom& symptom) {
     add_once(folders, String(parent(copy.path())));
     return false;
   });
+  // The interpreter's search does not lead into the importer's own bundle.
+  if (!symptom.importer.empty() && subject.disk.holds(parent(symptom.importer), base_name(name)))
+    add_once(folders, subject.disk.tidy(parent(symptom.importer)));
   for (const String& folder : folders) suggest(section, Key::prefer, policy_path(folder));
   return remedies;
 }

@@ -42,7 +42,7 @@ class Runner {
         first_(simulation_.loaded.size()) {}
 
   // Loads what Python or the package's own code would.
-  void import(const Package& package);
+  void import(const Package& package, bool with_plug_ins = true);
   // The program's own libraries, and then each request that a real process made.
   void check_start();
   void replay(const Scenario::Step& step);
@@ -261,7 +261,7 @@ void Runner::open_parts(size_t library) {
   }
 }
 
-void Runner::import(const Package& package) {
+void Runner::import(const Package& package, bool with_plug_ins) {
   if (has(imported_, &package)) return;
   imported_.push_back(&package);
   if (package.uses_gpu()) import_requirements(package);
@@ -284,8 +284,9 @@ void Runner::import(const Package& package) {
   };
   std::stable_sort(entries.begin(), entries.end(),
                    [&](Text a, Text b) { return rank(a) < rank(b); });
-  for (const String& path : package.is_wheel ? package.gpu_libraries : package.users)
-    add_once(entries, path.view());
+  for (const String& path : package.is_wheel ? package.gpu_libraries : package.users) {
+    if (with_plug_ins) add_once(entries, path.view());
+  }
   for (Text path : entries) {
     // A wheel's parts are left for their family to open, and wheels hold copies in place of links.
     Text name = base_name(path);
@@ -396,7 +397,8 @@ Trial Runner::finish() {
 Trial run_trial(Subject& subject, const Vector<Package>& packages, SymbolTables& symbols,
                 const Scenario& scenario, bool aided) {
   Runner runner(subject, packages, symbols, aided);
-  for (const Package* package : scenario.packages) runner.import(*package);
+  for (const Package* package : scenario.packages)
+    runner.import(*package, !scenario.first_is_only_imported || package != scenario.packages[0]);
   if (scenario.packages.empty()) runner.check_start();
   for (const Scenario::Step& step : scenario.steps) runner.replay(step);
   return runner.finish();

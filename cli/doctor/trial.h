@@ -13,6 +13,9 @@ struct Scenario {
   };
   Vector<const Package*> packages;
   Vector<Step> steps;
+  // Whether the first package has yet to open the libraries that it loads on demand, as torch does
+  // its linear algebra. The next package may then bring its own copy of what those need.
+  bool first_is_only_imported = false;
 };
 
 struct Trial {

@@ -1,5 +1,5 @@
 // On the random machines, doctor's verdict agrees with what the real ld.so does to the installed
-// package. DOCTOR_MACHINES sets how many there are.
+// packages. DOCTOR_MACHINES sets how many there are of each kind.
 #include "tests/support/doctor.h"
 
 #include "tests/differential/random_machine.h"
@@ -7,17 +7,17 @@
 namespace test {
 namespace {
 
-// A package may load its libraries in any order, so only what holds in two opposite ones counts.
+// Libraries may be loaded in any order, so only what holds in two opposite ones counts.
 enum class Fate : uint8_t { loads, fails, depends };
 
-Fate fate_of_package(const RandomMachine& random, const Machine& machine) {
+Fate fate_of(Words libraries, const RandomMachine& random, const Machine& machine) {
   unsigned failures = 0;
   bool is_clean = true;
-  for (const char* order : {"012", "210"}) {
+  for (int order = 0; order < 2; order++, std::ranges::reverse(libraries)) {
     Words steps;
-    for (char number : std::string(order))
-      steps = steps + Words{"open", kSite + "/ext/lib/libext" + number + ".so"};
-    Output output = machine.probe(steps + Words{"try", "libcudnn_ops.so.9"});
+    for (const std::string& library : libraries) steps = steps + Words{"open", library};
+    Output output = machine.probe(steps);
+    EXPECT_LT(output.status, 128) << output;
     failures += output.out.find("failed /") != std::string::npos ? 1 : 0;
     Words loaded = loaded_files(output);
     for (const std::string& file : loaded) {
@@ -30,29 +30,66 @@ Fate fate_of_package(const RandomMachine& random, const Machine& machine) {
   return failures == 2 ? Fate::fails : failures == 0 && is_clean ? Fate::loads : Fate::depends;
 }
 
-TEST(RandomDoctor, FindsAProblemExactlyWhereAPackageFailsToLoad) {
+// The files of packages that the machine's program opens.
+Words opened_by(const RandomMachine& random) {
+  Words libraries;
+  std::ranges::copy_if(random.steps, std::back_inserter(libraries),
+                       [](const std::string& word) { return word.starts_with(kSite); });
+  return libraries;
+}
+
+struct RandomDoctor : testing::Test {
   std::map<Fate, unsigned> tally;
+
+  // `besides` are the ids of problems that the machine can have though everything loads.
+  void compare(const RandomMachine& random, const Words& libraries, const Words& besides) {
+    Fate fate = fate_of(libraries, random, random.machine);
+    tally[fate]++;
+    nlohmann::json report = diagnose(random.machine);
+    for (const nlohmann::json& finding : report["findings"]) {
+      bool is_alarm = finding["severity"] == "problem" && finding["mended"] == false &&
+                      std::ranges::count(besides, finding["id"].get<std::string>()) == 0;
+      EXPECT_FALSE(fate == Fate::loads && is_alarm) << finding.dump(1);
+    }
+    EXPECT_TRUE(fate != Fate::fails || report["status"] == 1) << report["findings"].dump(1);
+    Machine plain = random.machine.without_gpuaudit();
+    if (fate == Fate::fails || fate_of(libraries, random, plain) != Fate::fails) return;
+    EXPECT_EQ(diagnose(plain)["status"], 1) << "it fails without gpuaudit";
+  }
+
+  void TearDown() override {
+    EXPECT_GT(tally[Fate::loads], 0U);
+    EXPECT_GT(tally[Fate::fails], 0U);
+  }
+};
+
+TEST_F(RandomDoctor, FindsAProblemExactlyWhereAPackageFailsToLoad) {
+  const std::string ext = kSite + "/ext/lib/libext";
   for (unsigned seed = 0; seed < number_from("DOCTOR_MACHINES", 100); seed++) {
     RandomMachine random = random_link_graph(seed);
     SCOPED_TRACE("machine " + std::to_string(seed) + "\n" + random.description);
     // Some of these machines run the probe as a program that is no Python.
     if (random.description.find(", python with") == std::string::npos) continue;
-    Fate fate = fate_of_package(random, random.machine);
-    tally[fate]++;
-    nlohmann::json report = diagnose(random.machine);
-    for (const nlohmann::json& finding : report["findings"]) {
-      // A damaged file is a problem even if nothing needs it.
-      bool is_alarm = finding["severity"] == "problem" && finding["mended"] == false &&
-                      finding["id"] != "damaged-file";
-      EXPECT_FALSE(fate == Fate::loads && is_alarm) << finding.dump(1);
-    }
-    EXPECT_TRUE(fate != Fate::fails || report["status"] == 1) << report.dump(1);
-    Machine plain = random.machine.without_gpuaudit();
-    if (fate == Fate::fails || fate_of_package(random, plain) != Fate::fails) continue;
-    EXPECT_EQ(diagnose(plain)["status"], 1) << "it fails without gpuaudit";
+    compare(random, {ext + "0.so", ext + "1.so", ext + "2.so"}, {"damaged-file"});
   }
   EXPECT_GT(tally[Fate::loads], 10U);
   EXPECT_GT(tally[Fate::fails], 10U);
+}
+
+TEST_F(RandomDoctor, DoesSoAmongReleasesOfRocm) {
+  for (unsigned seed = 0; seed < number_from("DOCTOR_MACHINES", 30); seed++) {
+    RandomMachine random = random_rocm_stack(seed);
+    SCOPED_TRACE("machine " + std::to_string(seed) + "\n" + random.description);
+    compare(random, opened_by(random), {});
+  }
+}
+
+TEST_F(RandomDoctor, DoesSoAmongDriversAndDeclaredRanges) {
+  for (unsigned seed = 0; seed < number_from("DOCTOR_MACHINES", 30); seed++) {
+    RandomMachine random = random_cuda_stack(seed);
+    SCOPED_TRACE("machine " + std::to_string(seed) + "\n" + random.description);
+    compare(random, opened_by(random), {"unsupported-gpu", "version-conflict"});
+  }
 }
 
 }  // namespace

@@ -195,6 +195,22 @@ TEST_F(DoctorCauses, ANewerCopyThatOnlyOneImportOrderMissesIsTakenByASetting) {
   expect_fix_works(machine, finding, {"open", torch.path, "open", ext.path});
 }
 
+TEST_F(DoctorCauses, ALibraryThatTheFirstPackageLoadsOnDemandDoesNotHideAConflict) {
+  const std::string cublas = "libcublas.so.12", cusolver = "libcusolver.so.11";
+  machine.wheel("cublas", "12.4.5.8").add(Lib(cublas).exports({"older@V"}));
+  machine.wheel("cusolver", "11.6.1.9").add(Lib(cusolver).needs(cublas, {"older@V"}));
+  Library torch = add_torch("2.5.1", Lib(kExtension).needs(cublas));
+  add_torch("2.5.1",
+            Lib("liblinalg.so").needs(cusolver).rpath("$ORIGIN/../../nvidia/cusolver/lib"));
+  Install own = machine.package("arrays");
+  Library newer = own.add(Lib(cublas).exports({"older@V", "newer@V"}), "12.9.1");
+  own.add(Lib(cusolver).needs(cublas, {"newer@V"}).rpath("$ORIGIN"), "11.7.5");
+  Library arrays = own.add(Lib(kExtension).needs(cusolver).rpath("$ORIGIN"));
+  json finding = only_finding(machine, "undefined-symbol",
+                              {"torch 2.5.1 is imported first", "prefer=" + newer.directory()});
+  expect_fix_works(machine, finding, {"open", torch.path, "open", arrays.path});
+}
+
 TEST_F(DoctorCauses, AnNcclThatLacksASymbolGivesWayToANewerOneWhereverThatLies) {
   Lib newer = Lib("libnccl.so.2").exports({"ncclCommRegister"});
   Library torch =
