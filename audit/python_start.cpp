@@ -41,8 +41,7 @@ static void set_driver(Session& session, const link_map* program) {
     relaunch(engine.disk, environment, wanted, shim);
   }
   // The program may install packages before its first lookup.
-  engine.disk.release();
-  engine.refresh(Disk::Afresh::unsearched);
+  session.has_only_started = true;
 }
 
 void prepare_python(const link_map* program) {

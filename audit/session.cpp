@@ -46,13 +46,21 @@ long now() {
   return time.tv_sec;
 }
 
+void drop_what_may_be_stale(Session& current) {
+  bool has_only_started = std::exchange(current.has_only_started, false);
+  if (now() - current.last_used > kSecondsUntilStale) {
+    current.engine.refresh();
+  } else if (has_only_started) {
+    current.engine.refresh(Disk::Afresh::unsearched);
+  }
+}
+
 }  // namespace
 
 Session::Session(Disk& disk)
     : process(describe_audited_process(disk)),
       engine(process, disk, Policy::Loading::deferred),
-      locked_searches(engine),
-      last_used(now()) {
+      locked_searches(engine) {
   records_searches = is_recording(*this) &&
                      Disk::exists(under(process.environment.get(kRecordVariable), kWantsSearches));
   disk.hides_mappings = is_under_valgrind(process.environment);
@@ -70,8 +78,11 @@ bool with_session(Visitor<Session*> work, runtime::Stack stack_at_start) {
   busy = true;
   auto run = [&] {
     if (disk == nullptr) disk = new Disk;
-    if (session == nullptr) session = new Session(*disk);
-    if (now() - session->last_used > kSecondsUntilStale) session->engine.refresh();
+    if (session == nullptr) {
+      session = new Session(*disk);
+    } else if (!at_start) {
+      drop_what_may_be_stale(*session);
+    }
     work(session);
     tell_skipped_places(*session);
     disk->release();

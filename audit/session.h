@@ -26,6 +26,8 @@ struct Session {
   Vector<String> misses;
   // How many of the disk's skipped places are in the log.
   size_t told_places = 0;
+  // Set if it has looked at the machine before the program ran, and not since.
+  bool has_only_started = false;
   // When the last lookup ended, in seconds.
   long last_used = 0;
 };

@@ -23,7 +23,7 @@ SECTIONS {
     *(.text.*3Elf* .text.*gpuaudit9string_at* .text.*any_entry* .text._ZNKSt17basic_string_view*)
     *(.text.*needs_session* .text.*current_session* .text.*may_have_more_rules* .text.*may_lock_glibc*)
     *(.text.*may_exist* .text.*may_have_*policy* .text.*may_be_python* .text.*gpuaudit*kept_*)
-    *(.text.*has_built_in_rule* .text.*matches_glob* .text.*match_letter* .text.*gpuaudit8contains*)
+    *(.text.*has_built_in_rule* .text.*tables*7matches* .text.*matches_glob* .text.*match_letter* .text.*gpuaudit8contains*)
     *(.rodata .rodata.*)
   }
 } INSERT BEFORE .text;

@@ -59,12 +59,17 @@ bool is_hashed_name(Text file_name) {
 bool is_glibc_library(Text file_name) {
   if (file_name.starts_with("libc.so")) return true;
   // One string and not a table of them, which would need relocating at the start of every process.
+  // Each name is without its "lib", and has a blank on both sides.
   constexpr Text kStems =
-      "libm libdl librt libpthread libutil libresolv libanl libmvec libBrokenLocale libthread_db "
-      "libc_malloc_debug libnss_files libnss_dns libnss_compat libnss_hesiod";
+      " m dl rt pthread util resolv anl mvec BrokenLocale thread_db c_malloc_debug nss_files "
+      "nss_dns "
+      "nss_compat nss_hesiod ";
   Text stem = file_name.substr(0, file_name.find('.'));
-  for (Text own : Split(kStems, " ")) {
-    if (own == stem) return true;
+  if (stem.starts_with("lib") && stem.size() > 3 && !contains(stem, " ")) {
+    for (size_t at = 0; (at = kStems.find(stem.substr(3), at + 1)) != Text::npos;) {
+      if (kStems[at - 1] == ' ' && kStems.substr(at + stem.size() - 3).starts_with(' '))
+        return true;
+    }
   }
   return stem.starts_with("ld-linux") || stem == "linux-vdso";
 }

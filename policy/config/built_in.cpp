@@ -15,6 +15,11 @@ std::span<const Row> rows_at(const Row* table, Range range) {
   return {table + range.first, range.count};
 }
 
+bool matches(const GlobRow& row, Text library) {
+  return (row.hash == kHashes || row.hash == hash_of(library)) &&
+         matches_glob(text_at(row.glob), library);
+}
+
 Section make_section(const SectionRow& row) {
   Section section{text_at(row.name), row.is_glob, 0, {}};
   section.settings.reserve(row.settings.count);
@@ -34,8 +39,7 @@ bool has_built_in_rule(Text library) {
   using namespace tables;
   size_t hash = hash_of(library);
   if ((kHashesInUse[hash / 8] & 1 << hash % 8) == 0) return false;
-  return std::ranges::any_of(
-      kGlobs, [&](const GlobRow& row) { return matches_glob(text_at(row.glob), library); });
+  return std::ranges::any_of(kGlobs, [&](const GlobRow& row) { return matches(row, library); });
 }
 
 Vector<Section> built_in_sections() {
@@ -50,7 +54,7 @@ Vector<Section> built_in_sections_for(Text library) {
   using namespace tables;
   bool is_wanted[std::size(kSections)] = {};
   for (const GlobRow& row : kGlobs) {
-    if (!matches_glob(text_at(row.glob), library)) continue;
+    if (!matches(row, library)) continue;
     for (uint16_t index : rows_at(kSectionsOfGlobs, row.sections)) is_wanted[index] = true;
   }
   Vector<Section> sections;

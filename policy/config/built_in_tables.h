@@ -27,6 +27,7 @@ struct SectionRow {
 struct GlobRow {
   Range glob;
   Range sections;
+  uint16_t hash;  // of every name that it matches; kHashes if they differ
 };
 
 // The two letters after "lib" rule out most names, without trying any glob.

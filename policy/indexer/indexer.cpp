@@ -68,8 +68,10 @@ class Index {
   }
 
   void add_glob(Text glob, const std::string& sections) {
-    globs_.add(fmt::format("{{{}, {}}}", intern(glob), sections));
-    if (glob.find_first_of("*?[") < 5) hashes_.fill(0xff);
+    bool has_any_hash = glob.find_first_of("*?[") < 5;
+    globs_.add(fmt::format("{{{}, {}, {}}}", intern(glob), sections,
+                           has_any_hash ? kHashes : hash_of(glob)));
+    if (has_any_hash) hashes_.fill(0xff);
     hashes_[hash_of(glob) / 8] |= 1 << hash_of(glob) % 8;
   }
 

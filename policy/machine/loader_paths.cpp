@@ -29,6 +29,10 @@ LoaderPaths read_loader_paths(Disk& disk, const Process& process) {
   if (loader.empty() && !process.executable.empty())
     loader = disk.map(process.executable).elf().interpreter();
   if (loader.empty()) return {kLdCachePath, usual_library_directories()};
+  // Reading the file would show in the start of every Python. Debian's and Ubuntu's are known.
+  String multiarch = concat("/lib/", kTriplet);
+  if (loader.starts_with("/lib") && Disk::exists(under(multiarch, "libc.so.6")))
+    return {kLdCachePath, {multiarch, concat("/usr", multiarch), "/lib", "/usr/lib"}};
   return loader_paths_in(disk.map(loader).elf().section(".rodata"))
       .value_or(LoaderPaths{kLdCachePath, usual_library_directories(), true});
 }

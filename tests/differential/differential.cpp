@@ -141,6 +141,28 @@ void compare(const RandomMachine& random, const Words& steps, const Output& unai
   check_grounds(random, unaided, aided, tally);
 }
 
+// The searches in a lock file change nothing but the time: not a file, not the path that it is
+// known by, and not the outcome for a program that asks for other libraries or in another order.
+void check_locked_searches(const Machine& machine, const Words& locked, const Words& steps,
+                           Tally& tally) {
+  if (machine
+          .run(Words{kCommand, "lock", "--all", "-o", "/tmp/all.lock", machine.program_path()} +
+               locked)
+          .status != 0)
+    return;
+  std::string text = read_file(machine.outside("/tmp/all.lock"));
+  machine.write("/tmp/rules.lock", text.substr(0, text.find("[searches-")));
+  Words reversed;
+  for (size_t i = steps.size(); i > 0; i -= 2)
+    reversed = reversed + Words{steps[i - 2], steps[i - 1]};
+  for (const Words& run : {steps, reversed}) {
+    EXPECT_EQ(machine.with_env("GPUAUDIT_POLICY", "/tmp/all.lock").probe(run).out,
+              machine.with_env("GPUAUDIT_POLICY", "/tmp/rules.lock").probe(run).out)
+        << text;
+  }
+  tally["locked searches"] += std::ranges::count(text, '@') - 1;
+}
+
 constexpr unsigned kShards = 2;
 struct Differential : testing::TestWithParam<unsigned> {};
 
@@ -165,10 +187,13 @@ TEST_P(Differential, WhatWorkedStillWorksAndEveryChangeHasAGround) {
     Words working = without_failures(random.steps, unaided);
     if (!working.empty() && working != random.steps)
       compare(random, working, plain.probe(working), tally);
+    if (seed / kShards % 10 == 0)
+      check_locked_searches(random.machine, working, random.steps, tally);
   }
   std::cout << testing::PrintToString(tally) << "\n";
-  for (const char* seen : {"fixed", "working programs", "predictions checked", "ground upgrade",
-                           "ground probe", "ground wheel-not-older", "ground wheel-asked-for"}) {
+  for (const char* seen :
+       {"fixed", "working programs", "predictions checked", "locked searches", "ground upgrade",
+        "ground probe", "ground wheel-not-older", "ground wheel-asked-for"}) {
     EXPECT_TRUE(tally["machines"] < 300 || tally[seen] > 0) << "no machine had: " << seen;
   }
 }

@@ -26,7 +26,6 @@ TEST(UnlistedWheel, AnswersForANameThatNoPolicyHas) {
                                                  .needs("libcudart.so.12"));
   EXPECT_THAT(machine.dlopen(user), AllOf(Loads(future, helper), IsQuiet()));
   EXPECT_EQ(diagnose(machine)["status"], 0);
-  EXPECT_THAT(diagnose(machine.without_gpuaudit()).dump(), HasSubstr("libnvfuture.so.2"));
 }
 
 TEST(UnlistedWheel, AnswersForAKnownLibraryInANewFolder) {

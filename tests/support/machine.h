@@ -123,6 +123,7 @@ class Machine {
   Output dlopen(const std::string& name) const;
   Output dlopen(const Library& library) const { return dlopen(library.path); }
 
+  const std::string& program_path() const { return program_; }
   const Glibc& libc() const { return glibc_; }
 
   bool has_proc = true;

@@ -166,6 +166,28 @@ TEST(BuiltInPolicy, GivesALibraryTheSameRuleFromItsIndexAsFromTheWhole) {
   EXPECT_FALSE(may_have_rule(Policy(Policy::Loading::deferred), "libz.so.1"));
 }
 
+TEST(BuiltInPolicy, IsWhatTheManualsTableSaysIsCovered) {
+  Policy policy;
+  std::string table = "| Group | Family | Libraries | Wheel |\n|---|---|---|---|\n";
+  auto cell = [](const Vector<Text>& values) {
+    return values.empty() ? String() : concat("`", join(values, "`, `"), "`");
+  };
+  for (const Section& section : policy.sections) {
+    Vector<Text> libraries;
+    for (const Setting& setting : section.settings) {
+      if (setting.key != Key::libraries) continue;
+      for (Text glob : setting.values) libraries.push_back(before(glob, ".so*"));
+    }
+    if (libraries.empty()) continue;
+    Rule rule = family_rule(policy, section.name);
+    std::span wheels = rule.list(Key::package);
+    table += fmt::format("| {} | {} | {} | {} |\n", rule.group, section.name.view(),
+                         cell(libraries).view(), cell({wheels.begin(), wheels.end()}).view());
+  }
+  std::string page = test::read_file(test::kSource / "docs/coverage.md");
+  EXPECT_TRUE(page.find(table + "\n") != std::string::npos) << "The table should be:\n" << table;
+}
+
 TEST(BuiltInPolicy, PutsEachLibraryInItsFamily) {
   Policy policy;
   for (auto [name, family] :
