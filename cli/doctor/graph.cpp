@@ -53,15 +53,35 @@ Vector<Scenario> pairs_that_differ(const Survey& survey) {
   return pairs;
 }
 
+// A wheel that is too old for an installed package is not one that a framework would open.
+Vector<Package> wheels_in_use(const Vector<Package>& packages, Catalogue& catalogue) {
+  auto is_too_old = [&](const String& path) {
+    const Installed* wheel = catalogue.owner(path);
+    return wheel != nullptr && std::ranges::any_of(catalogue.all(), [&](const Installed& user) {
+             const Requirement* declared = declared_range(user, wheel->id.name);
+             return declared != nullptr &&
+                    falls_short(declared->range, Version::parse(wheel->id.version));
+           });
+  };
+  Vector<Package> wheels;
+  for (const Package& package : packages) {
+    if (!package.is_wheel) continue;
+    Vector<String>& files = wheels.emplace_back(package).gpu_libraries;
+    files.erase(std::remove_if(files.begin(), files.end(), is_too_old), files.end());
+  }
+  return wheels;
+}
+
 }  // namespace
 
 void check_graph(Subject& subject, const Vector<Package>& packages, Catalogue& catalogue,
                  Progress& progress, Report& report) {
   Survey survey(subject, packages, catalogue, report.active);
   bool any_user = std::ranges::any_of(packages, &Package::uses_gpu);
-  for (const Package& package : packages) {
-    // On their own, wheels are tried as a framework would load them: by path.
-    if (package.is_wheel ? any_user : !package.uses_gpu()) continue;
+  // On their own, wheels are tried as a framework would load them: by path.
+  const Vector<Package> wheels = any_user ? Vector<Package>() : wheels_in_use(packages, catalogue);
+  for (const Package& package : any_user ? packages : wheels) {
+    if (any_user && !package.uses_gpu()) continue;
     progress.show(under(package.root, package.name));
     survey.add({{&package}});
   }

@@ -7,18 +7,18 @@
 namespace test {
 namespace {
 
-// Libraries may be loaded in any order, so only what holds in two opposite ones counts.
+// Libraries may be loaded in any order, so only what holds in every order counts.
 enum class Fate : uint8_t { loads, fails, depends };
 
 Fate fate_of(Words libraries, const RandomMachine& random, const Machine& machine) {
-  unsigned failures = 0;
-  bool is_clean = true;
-  for (int order = 0; order < 2; order++, std::ranges::reverse(libraries)) {
+  bool ever_fails = false, ever_loads = false, is_clean = true;
+  std::ranges::sort(libraries);
+  do {
     Words steps;
     for (const std::string& library : libraries) steps = steps + Words{"open", library};
     Output output = machine.probe(steps);
     EXPECT_LT(output.status, 128) << output;
-    failures += output.out.find("failed /") != std::string::npos ? 1 : 0;
+    (output.status == 0 ? ever_loads : ever_fails) = true;
     Words loaded = loaded_files(output);
     for (const std::string& file : loaded) {
       auto known = random.files.find(file);
@@ -26,8 +26,8 @@ Fate fate_of(Words libraries, const RandomMachine& random, const Machine& machin
           known == random.files.end() ||
           random.loaded_from(loaded, known->second.family)->release == known->second.release;
     }
-  }
-  return failures == 2 ? Fate::fails : failures == 0 && is_clean ? Fate::loads : Fate::depends;
+  } while (!(ever_fails && ever_loads) && std::ranges::next_permutation(libraries).found);
+  return !ever_loads ? Fate::fails : !ever_fails && is_clean ? Fate::loads : Fate::depends;
 }
 
 // The files of packages that the machine's program opens.

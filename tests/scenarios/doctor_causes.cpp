@@ -291,6 +291,20 @@ TEST_F(DoctorCauses, TwoPackagesThatDeclareDifferentCudnnsAreBothNamed) {
   EXPECT_EQ(diagnose(machine)["status"], 0);
 }
 
+TEST_F(DoctorCauses, AWheelThatIsTooOldForItsOnlyUserIsNotTakenToBeLoaded) {
+  for (const Install& install :
+       {machine.wheel("cudnn", "9.1.0.70"), machine.folder("/opt/cudnn", "9.8.0")}) {
+    install.add(Lib("libcudnn.so.9").runpath("$ORIGIN"));
+    install.add("libcudnn_ops.so.9");
+  }
+  Library plug_in = machine.package("jax").add(Lib("libplugin.so").opens());
+  machine.requires_dist("jax", {"nvidia-cudnn-cu12<10,>=9.8; extra == 'with-cuda'"});
+  machine.set_env(kLlp, "/opt/cudnn");
+  EXPECT_THAT(machine.probe({"open", plug_in.path, "via", "libcudnn.so.9"}),
+              Loads(Library{"/opt/cudnn/libcudnn.so.9.8.0"}));
+  EXPECT_THAT(complaints(diagnose(machine)), testing::IsEmpty());
+}
+
 TEST_F(DoctorCauses, APackageForAnOlderCudnnIsUpgradedAndTorchsWheelKept) {
   machine.wheel("cudnn", "9.1.0.70").add("libcudnn.so.9");
   add_torch("2.5.1", Lib("libtorch_cuda.so").needs("libcudnn.so.9"));
