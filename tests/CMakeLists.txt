@@ -20,6 +20,7 @@ target_link_libraries(test_options INTERFACE engine_headers GTest::gmock_main)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
+compile_by_folder(test_support)
 target_link_libraries(test_support PUBLIC test_options ${CMAKE_DL_LIBS})
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <filesystem> <map> <random> <regex>)
 
@@ -29,6 +30,7 @@ function(add_test_objects folder)
   add_library(${folder}_objects OBJECT ${sources})
   target_link_libraries(${folder}_objects PUBLIC test_support)
   target_precompile_headers(${folder}_objects REUSE_FROM test_support)
+  compile_by_folder(${folder}_objects)
 endfunction()
 
 # The name is also its tests' CTest label, and the start of their names.
@@ -43,6 +45,8 @@ endfunction()
 foreach(folder unit scenarios released loaders differential real)
   add_test_objects(${folder})
 endforeach()
+# The scenarios are many and are edited most, so they are compiled a few at a time.
+set_target_properties(scenarios_objects PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 7)
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_library(sanitized_engine STATIC ${ENGINE_SOURCES} ${PROJECT_SOURCE_DIR}/policy/base/hosted.cpp)
@@ -66,6 +70,7 @@ target_link_options(race PRIVATE -static)
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 list(FILTER bench_sources EXCLUDE REGEX "/race.cpp$")
 add_executable(bench ${bench_sources})
+compile_by_folder(bench)
 target_link_libraries(bench PRIVATE test_support)
 target_precompile_headers(bench REUSE_FROM test_support)
 add_dependencies(bench race gpuaudit)

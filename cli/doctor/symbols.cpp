@@ -111,8 +111,9 @@ struct SymbolTables::Table {
   }
 
   bool defines(const Need& need) const {
-    auto alike = std::ranges::equal_range(exports, need.hash, {}, &Export::hash);
-    return std::ranges::any_of(alike, [&](const Export& one) {
+    auto first = std::ranges::lower_bound(exports, need.hash, {}, &Export::hash);
+    auto last = std::ranges::upper_bound(first, exports.end(), need.hash, {}, &Export::hash);
+    return std::any_of(first, last, [&](const Export& one) {
       GElf_Sym symbol;
       if (gelf_getsym(symbols, one.number, &symbol) == nullptr) return false;
       Import found = describe(one.number, symbol);

@@ -63,8 +63,6 @@ struct TorchOnACluster : testing::Test {
              {"ld.so", {}}, {"gpuaudit", {kAudit}}, {"lock", locked}, {"lock --all", all_locked}}) {
       Output output = machine.run(traced(variables, {}));
       ASSERT_EQ(output.status, 0) << output;
-      if (const char* keep = std::getenv("KEEP_TRACES"))
-        write_file(fs::path(keep) / (work + ", " + label), output.err);
       PathCalls calls = count_path_calls(output.err);
       if (variables.empty()) unaided = calls;
       report(variables.empty() ? "Calls by path of import torch behind 30 folders, " + work : "",

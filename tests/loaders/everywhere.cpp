@@ -138,7 +138,7 @@ TEST_P(EveryNative, ALockOfAllSearchesGivesEachProcessItsOwnGlibc) {
   Words command{"sh", "-c", "/child open libplain.so.1; ldd /bin/true | cut -d'(' -f1"};
   Output plain = job.without_gpuaudit().run(command);
   EXPECT_THAT(plain.out,
-              AllOf(HasSubstr("named /other/libc.so.6"), HasSubstr("libc.so.6 => /lib/")));
+              AllOf(HasSubstr("named /other/libc.so.6"), HasSubstr("libc.so.6 => " + kSystemLib)));
   EXPECT_EQ(job.run(Words{kCommand, "lock", "--all", "-o", "/tmp/job.lock"} + command).out,
             plain.out);
 
@@ -146,7 +146,7 @@ TEST_P(EveryNative, ALockOfAllSearchesGivesEachProcessItsOwnGlibc) {
   EXPECT_EQ(job.run(command), plain);
   EXPECT_THAT(job.with_env("GPUAUDIT_LOG", "debug").run(command).err,
               AllOf(HasSubstr("libc.so.6 -> /other/libc.so.6, as a lock"),
-                    HasSubstr("libc.so.6 -> /lib/" + kTriplet + "/libc.so.6, as a lock")));
+                    HasSubstr("libc.so.6 -> " + kSystemLib + "/libc.so.6, as a lock")));
 }
 
 std::string version_name(const testing::TestParamInfo<std::string>& info) {

@@ -103,20 +103,24 @@ TEST(BareInstall, PipBuildsFromAGitUrlOnDebian13) {
   expect_pip_installs(debian, "libboost-dev .*libelf-dev .*with apt");
 }
 
-TEST(BareInstall, OneMessageNamesWhatIsMissingAndItsCommandWorks) {
+const std::string kDebianLibraries =
+    "libboost-dev libfmt-dev libcli11-dev nlohmann-json3-dev libelf-dev zlib1g-dev libzstd-dev";
+const std::string kAptInstall = "apt-get install " + kDebianLibraries + " cmake ninja-build";
+
+TEST(BareInstall, OneMessageNamesWhatIsMissing) {
   BareDebian debian("trixie");
   debian.set_env("PIP_RETRIES", "0");
-  const std::string libraries =
-      "libboost-dev libfmt-dev libcli11-dev nlohmann-json3-dev libelf-dev zlib1g-dev libzstd-dev";
-  const std::string install = "apt-get install " + libraries + " cmake ninja-build";
   Output stopped = debian.offline("gpuaudit/scripts/run true");
-  EXPECT_THAT(stopped, Fails("could not be downloaded: " + libraries));
-  EXPECT_THAT(stopped.err, testing::EndsWith("sudo " + install + "\n"));
+  EXPECT_THAT(stopped, Fails("could not be downloaded: " + kDebianLibraries));
+  EXPECT_THAT(stopped.err, testing::EndsWith("sudo " + kAptInstall + "\n"));
+}
 
+TEST(FullBareInstall, TheCommandsThatItsMessagesOfferWork) {
+  BareDebian debian("trixie");
   Output fetched = debian.online("gpuaudit/scripts/setup");
   ASSERT_THAT(fetched, Succeeds());
   EXPECT_THAT(fetched.err, HasSubstr("  Get:"));
-  EXPECT_THAT(debian.offline(install +
+  EXPECT_THAT(debian.offline(kAptInstall +
                              " --simulate -o Dir::State::lists=$PWD/gpuaudit/build/packages/lists"),
               Succeeds());
 
@@ -125,7 +129,7 @@ TEST(BareInstall, OneMessageNamesWhatIsMissingAndItsCommandWorks) {
       "tools=~/gpuaudit/build/packages; PATH=$PATH:$tools/bin; "
       "cmake -G Ninja -S clone -B 'other build' -DCMAKE_IGNORE_PREFIX_PATH=$tools/root/usr";
   Output unconfigured = debian.offline("git clone -q gpuaudit clone; " + configure);
-  EXPECT_THAT(unconfigured, Fails("sudo apt-get install " + libraries + "\n"));
+  EXPECT_THAT(unconfigured, Fails("sudo apt-get install " + kDebianLibraries + "\n"));
   std::smatch offered;
   ASSERT_TRUE(std::regex_search(unconfigured.err, offered, std::regex("BUILD_DIR=.*")));
   ASSERT_THAT(debian.online("PATH=$PATH:~/gpuaudit/build/packages/bin; " + offered.str()),

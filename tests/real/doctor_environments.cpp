@@ -1,5 +1,6 @@
 // doctor on whole environments from PyPI and conda-forge. It has no complaint about a healthy one,
 // and one finding for each way in which it is then broken.
+#include "tests/real/large_downloads.h"
 #include "tests/support/doctor.h"
 #include "tests/support/vendors.h"
 
@@ -10,19 +11,9 @@ using nlohmann::json;
 
 class FullDoctor : public testing::Test {
  protected:
-  // Each environment takes gigabytes, so it is removed afterwards unless KEEP_DOWNLOADS is set.
-  fs::path environment(const std::string& spec) { return remember(download(spec)); }
-  fs::path remember(const fs::path& folder) { return folders_.emplace_back(folder); }
-
-  void TearDown() override {
-    for (const fs::path& folder : folders_) {
-      if (std::getenv("KEEP_DOWNLOADS") == nullptr) fs::remove_all(folder);
-    }
-  }
-
   // With links in place of a mount, so that other wheels can be installed beside these.
   void install(const std::string& requirements) {
-    std::string folder = environment("pypi-all:" + requirements).string() + "/.";
+    std::string folder = downloads.get("pypi-all:" + requirements).string() + "/.";
     fs::create_directories(machine.outside(kSite));
     if (execute({"cp", "-al", folder, machine.outside(kSite)}).status != 0)
       must({"cp", "-a", folder, machine.outside(kSite)});
@@ -61,10 +52,8 @@ class FullDoctor : public testing::Test {
   void check_leftovers_of_cuda_12();
   void check_packages_for_another_torch();
 
+  LargeDownloads downloads;
   Machine machine = Machine::with_real_programs().with_env("HOME", "/tmp");
-
- private:
-  std::vector<fs::path> folders_;
 };
 
 void FullDoctor::check_a_toolkit_and_an_older_cudnn_on_the_path() {
@@ -150,15 +139,15 @@ TEST_F(FullDoctor, Cudf) {
 }
 
 TEST_F(FullDoctor, Conda) {
-  fs::path prefix = environment("conda-all:python=3.12,pip,cupy=13.6,cuda-version=12.9");
+  fs::path prefix = downloads.get("conda-all:python=3.12,pip,cupy=13.6,cuda-version=12.9");
   machine.mount("/conda", prefix);
   machine.set_env("PATH", "/conda/bin:/usr/bin");
   expect_no_complaint();
 
   // pip's torch loads an older cuBLAS than conda's CuPy was built with.
-  machine.mount(
-      "/from-pip",
-      remember(must({prefix / "bin/python", kSource / "scripts/fetch", "pypi-all:torch==2.5.1"})));
+  machine.mount("/from-pip",
+                downloads.remove_later(must(
+                    {prefix / "bin/python", kSource / "scripts/fetch", "pypi-all:torch==2.5.1"})));
   machine.set_env("PYTHONPATH", "/from-pip");
   Words both{"python", "-c", "import torch, cupy; from cupy_backends.cuda.libs import cusolver"};
   EXPECT_THAT(machine.without_gpuaudit().run(both), Fails("cublasSetEnvironmentMode"));

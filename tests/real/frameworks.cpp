@@ -1,5 +1,5 @@
-// Frameworks from PyPI, each as far as it goes without a GPU. Each environment takes gigabytes, so
-// it is removed afterwards unless KEEP_DOWNLOADS is set.
+// Frameworks from PyPI, each as far as it goes without a GPU.
+#include "tests/real/large_downloads.h"
 #include "tests/support/doctor.h"
 #include "tests/support/vendors.h"
 
@@ -22,7 +22,8 @@ std::ostream& operator<<(std::ostream& stream, const Framework& framework) {
 
 struct FullFramework : testing::TestWithParam<Framework> {
   Machine machine = machine_with(GetParam().requirements);
-  fs::path folder = download("pypi-all:" + GetParam().requirements);
+  LargeDownloads downloads;
+  fs::path folder = downloads.get("pypi-all:" + GetParam().requirements);
 
   FullFramework() {
     machine.place("/frameworks.py", kSource / "tests/real/frameworks.py");
@@ -30,10 +31,6 @@ struct FullFramework : testing::TestWithParam<Framework> {
     install_driver(machine, kSystemLib);
     machine.link(kSystemLib + "/libcuda.so", "libcuda.so.1");
     machine.ldconfig({});
-  }
-
-  void TearDown() override {
-    if (std::getenv("KEEP_DOWNLOADS") == nullptr) fs::remove_all(folder);
   }
 
   // Without the frameworks' own messages, which have times in them.

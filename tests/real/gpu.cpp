@@ -2,6 +2,7 @@
 // a driver that has a GPU, or let the real frameworks work on the CPU.
 #include <regex>
 
+#include "tests/real/large_downloads.h"
 #include "tests/support/vendors.h"
 
 namespace test {
@@ -263,11 +264,10 @@ TEST_F(GpuCheck, NamesABadInstall) {
     EXPECT_THAT(check({given}), Fails(given + std::string(" is neither gpuaudit's wheel nor")));
 }
 
-// Each environment takes gigabytes, so it is removed afterwards unless KEEP_DOWNLOADS is set.
 struct FullGpuCheck : GpuCheck {
   void expect_rows_on_the_cpu(const std::string& requirements, const Words& works) {
-    fs::path folder = download("pypi-all:" + requirements);
-    machine.mount(kSite, folder);
+    LargeDownloads downloads;
+    machine.mount(kSite, downloads.get("pypi-all:" + requirements));
     Output output = check({"/installed/gpuaudit.whl", "--cpu"});
     EXPECT_EQ(output.status, 0) << output;
     for (const std::string& work : works) {
@@ -277,7 +277,6 @@ struct FullGpuCheck : GpuCheck {
                                   testing::EndsWith("|ok"))))
           << output;
     }
-    if (std::getenv("KEEP_DOWNLOADS") == nullptr) fs::remove_all(folder);
   }
 };
 

@@ -1,5 +1,6 @@
 // Environments as people have them: several frameworks at once, and libraries of their own on the
 // path. Each program is compared with itself without gpuaudit, in status, output and mapped files.
+#include "tests/real/large_downloads.h"
 #include "tests/support/vendors.h"
 
 namespace test {
@@ -7,19 +8,14 @@ namespace {
 
 class FullMixed : public testing::Test {
  protected:
-  // Each environment takes gigabytes, so it is removed afterwards unless KEEP_DOWNLOADS is set.
   Machine environment(const std::string& requirements) {
-    folder_ = download("pypi-all:" + requirements);
+    downloads_.get("pypi-all:" + requirements);
     Machine machine = machine_with(requirements);
     machine.place("/frameworks.py", kSource / "tests/real/frameworks.py");
     install_driver(machine, kSystemLib);
     machine.link(kSystemLib + "/libcuda.so", "libcuda.so.1");
     machine.ldconfig({});
     return machine.set_env("HOME", "/tmp");
-  }
-
-  void TearDown() override {
-    if (std::getenv("KEEP_DOWNLOADS") == nullptr) fs::remove_all(folder_);
   }
 
   // The frameworks' own messages have times in them, so only gpuaudit's are kept.
@@ -42,7 +38,7 @@ class FullMixed : public testing::Test {
   }
 
  private:
-  fs::path folder_;
+  LargeDownloads downloads_;
 };
 
 TEST_F(FullMixed, TensorFlowAndJaxKeepTheNewerCudnnOnThePathAndTorchGetsItsOwn) {

@@ -136,7 +136,8 @@ TEST(ReleasedInstall, HasEachFileAtItsPath) {
        Words{"bin/gpuaudit", "bin/gpuaudit-entrypoint", "lib/libgpuaudit.so",
              "lib/libgpuaudit_shim.so", "lib/gpuaudit/link/libcuda.so", "share/man/man1/gpuaudit.1",
              "share/bash-completion/completions/gpuaudit", "share/gpuaudit/policy.conf.sample",
-             "share/gpuaudit/default.conf", "share/gpuaudit/modulefiles/gpuaudit/" GPUAUDIT_VERSION,
+             "share/gpuaudit/default.conf",
+             "share/gpuaudit/modulefiles/gpuaudit/" + std::string(GPUAUDIT_VERSION),
              "share/doc/gpuaudit/LICENSE", "share/doc/gpuaudit/THIRD-PARTY.md"}) {
     EXPECT_TRUE(fs::is_regular_file(prefix.path() / path)) << path;
   }

@@ -6,7 +6,7 @@ namespace test {
 namespace {
 
 const std::string kModuleSuffix = ".cpython-311-x86_64-linux-gnu.so";
-const std::string kCuda = "libcuda.so.1";
+const std::string kDriverName = "libcuda.so.1";
 
 struct Doctor : testing::Test {
   Machine machine;
@@ -16,7 +16,7 @@ TEST_F(Doctor, FindsNothingInAHealthyEnvironment) {
   machine.wheel("cuda_runtime", "12.4.127").add("libcudart.so.12");
   machine.package("torch").add(Lib("_C" + kModuleSuffix)
                                    .needs("libcudart.so.12")
-                                   .needs(kCuda)
+                                   .needs(kDriverName)
                                    .rpath("$ORIGIN/../../nvidia/cuda_runtime/lib"));
   machine.package("vision").add(
       Lib("_C" + kModuleSuffix).needs("libcudart.so.12").needs("libc10.so"));
@@ -26,7 +26,7 @@ TEST_F(Doctor, FindsNothingInAHealthyEnvironment) {
   EXPECT_THAT(diagnose(machine), HasFinding("no-gpu", false, Words{}));
 
   machine.driver(kSystemLib, "550.54.15");
-  machine.link(kSystemLib + "/libcuda.so", kCuda);
+  machine.link(kSystemLib + "/libcuda.so", kDriverName);
   machine.write("/sbin/ldconfig", "");
   machine.ldconfig({});
   machine.kernel_module("550.54.15");
@@ -152,13 +152,13 @@ TEST_F(Doctor, NamesADriverThatNeitherTheLoaderNorLdconfigKnows) {
 
 TEST_F(Doctor, NamesAStubAnEmptyOrAMismatchedDriver) {
   machine.kernel_module("535.104.05", "NVIDIA GeForce RTX 4090");
-  machine.library("/stubs/" + kCuda, Lib(kCuda));
+  machine.library("/stubs/" + kDriverName, Lib(kDriverName));
   expect_problem(machine.with_env(kLlp, "/stubs"), "stub-driver",
                  {"/stubs/libcuda.so.1", "No copy that fits"});
   expect_problem(machine, "driver-not-found", {});
 
   machine.driver("/usr/lib64-nvidia", "535.104.05");
-  machine.write("/empty/" + kCuda, "");
+  machine.write("/empty/" + kDriverName, "");
   machine.driver("/other", "525.147.05");
   machine.driver("/old/compat", "530.30.02");
   machine.driver("/new/compat", "550.54.15");
@@ -171,13 +171,13 @@ TEST_F(Doctor, NamesAStubAnEmptyOrAMismatchedDriver) {
 }
 
 TEST_F(Doctor, NamesAWrongDriverThatACommandLoaded) {
-  machine.library("/stubs/" + kCuda, Lib(kCuda));
+  machine.library("/stubs/" + kDriverName, Lib(kDriverName));
   machine.driver("/other", "525.147.05");
   machine.driver("/usr/lib64-nvidia", "535.104.05");
   machine.driver("/compat", "550.54.15");
   auto load_from = [&](const std::string& directory, const Words& options) {
     return diagnose(machine.with_env(kLlp, directory),
-                    options + Words{"--", kPython, "open", kCuda});
+                    options + Words{"--", kPython, "open", kDriverName});
   };
   // An image build has nothing but the stub to run on.
   EXPECT_EQ(load_from("/stubs", {"--observe"})["status"], 0);
@@ -195,7 +195,7 @@ TEST_F(Doctor, NamesAWrongDriverThatACommandLoaded) {
 }
 
 TEST_F(Doctor, NamesALinuxDriverOnWsl) {
-  machine.library("/usr/lib/wsl/lib/" + kCuda, Lib(kCuda));
+  machine.library("/usr/lib/wsl/lib/" + kDriverName, Lib(kDriverName));
   machine.driver(kSystemLib, "535.104.05");
   expect_mended(machine, "mismatched-driver", {"/usr/lib/wsl/lib"});
 }

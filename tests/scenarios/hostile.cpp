@@ -6,13 +6,13 @@
 namespace test {
 namespace {
 
-const std::string kName = "libcublas.so.12";
+const std::string kLibrary = "libcublas.so.12";
 
 struct Hostile : testing::Test {
   Machine machine;
   Install wheel = machine.wheel("cublas", "12.4.5.8");
   Library lt = wheel.add("libcublasLt.so.12");
-  Library cublas = wheel.add(Lib(kName).needs("libcublasLt.so.12").exports({"in_wheel"}));
+  Library cublas = wheel.add(Lib(kLibrary).needs("libcublasLt.so.12").exports({"in_wheel"}));
 
   // Runs C in place of the interpreter. load() tells whether the wheel's cuBLAS could be opened.
   Output run_c(const std::string& source) const {
@@ -82,7 +82,7 @@ TEST_F(Hostile, AChildForkedDuringAnotherThreadsLookupStillGetsThePolicy) {
 
 TEST_F(Hostile, DlcloseReleasesAFamily) {
   Library other = machine.toolkit("12.1").add("libcublasLt.so.12");
-  EXPECT_THAT(machine.probe({"open", other.path, "close", "-", "open", kName}),
+  EXPECT_THAT(machine.probe({"open", other.path, "close", "-", "open", kLibrary}),
               AllOf(Loads(cublas, lt), IsQuiet()));
 }
 
@@ -101,7 +101,7 @@ TEST_F(Hostile, TwentyThousandCyclesGrowTheProcessByLessThanAMebibyte) {
 TEST_F(Hostile, WithoutMemoryTheNamePassesThroughAndThePolicyComesBack) {
   for (int i = 0; i < 4000; i++)
     machine.write(kSite + "/a_package_with_quite_a_long_name_" + std::to_string(i), "");
-  machine.set_env(kLlp, machine.toolkit("12.1").add(Lib(kName)).directory());
+  machine.set_env(kLlp, machine.toolkit("12.1").add(Lib(kLibrary)).directory());
   EXPECT_THAT(run_c(R"(
     int main(void) {
       int passed = 0, redirected = 0, status;
@@ -222,7 +222,7 @@ TEST_F(Hostile, NoProcNoHomeAndAHugeLibraryPathChangeNothing) {
   while (path.size() < 100000) path += "/nowhere/" + std::to_string(path.size()) + ":";
   Library far = machine.folder("/far", "12.1.105").add("libcudart.so.12");
   machine.unset_env("HOME").set_env(kLlp, path + "/far").has_proc = false;
-  EXPECT_THAT(machine.probe({"open", kName, "open", "libcudart.so.12"}),
+  EXPECT_THAT(machine.probe({"open", kLibrary, "open", "libcudart.so.12"}),
               AllOf(Loads(cublas, lt, far), IsQuiet()));
 }
 
@@ -233,7 +233,7 @@ TEST_F(Hostile, AnotherAuditorOnEitherSideStillWorks) {
   Library target = machine.library("/usr/lib/libtarget.so", "libtarget.so");
   for (const std::string& list :
        {"/other.so:" + kModule, kModule + ":/other.so", kModule + ":" + kModule + ":/other.so"}) {
-    EXPECT_THAT(machine.with_env("LD_AUDIT", list).probe({"open", kName, "open", "@"}),
+    EXPECT_THAT(machine.with_env("LD_AUDIT", list).probe({"open", kLibrary, "open", "@"}),
                 AllOf(Loads(cublas, lt, target), IsQuiet()));
   }
 }

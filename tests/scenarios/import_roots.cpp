@@ -4,16 +4,18 @@
 namespace test {
 namespace {
 
-const std::string kName = "libcublas.so.12";
+const std::string kWheelLibrary = "libcublas.so.12";
 const std::string kUserSite = "/home/user/.local/lib/python3.11/site-packages";
 
 struct ImportRoots : testing::Test {
   Machine machine;
 
   Library wheel_in(const std::string& site) {
-    return machine.wheel("cublas", "12.4.5.8", site).add(Lib(kName));
+    return machine.wheel("cublas", "12.4.5.8", site).add(Lib(kWheelLibrary));
   }
-  Output open(const Words& flags = {}) const { return machine.probe(flags + Words{"open", kName}); }
+  Output open(const Words& flags = {}) const {
+    return machine.probe(flags + Words{"open", kWheelLibrary});
+  }
 };
 
 TEST_F(ImportRoots, OfAUvEnvironmentWithACopiedInterpreter) {
@@ -23,7 +25,7 @@ TEST_F(ImportRoots, OfAUvEnvironmentWithACopiedInterpreter) {
                 "3.12.4\ninclude-system-site-packages = false\n");
   Library wheel = wheel_in("/project/.venv/lib/python3.12/site-packages");
   wheel_in("/project/.venv/lib/python3.13/site-packages");
-  EXPECT_THAT(machine.without_gpuaudit().dlopen(kName), Fails("cannot open"));
+  EXPECT_THAT(machine.without_gpuaudit().dlopen(kWheelLibrary), Fails("cannot open"));
   EXPECT_THAT(open(), Loads(wheel));
 }
 
@@ -53,9 +55,9 @@ TEST_F(ImportRoots, OfDebiansInterpreter) {
 
 TEST_F(ImportRoots, OfAnInterpreterFoundOnPathOrByAShebang) {
   Library wheel = wheel_in(kSite);
-  EXPECT_THAT(machine.run({"python", "open", kName}), Loads(wheel));
+  EXPECT_THAT(machine.run({"python", "open", kWheelLibrary}), Loads(wheel));
   machine.write_script("/home/user/tool", "#!/venv/bin/python peek\n");
-  EXPECT_THAT(machine.run({"./tool", "open", kName}), Loads(wheel));
+  EXPECT_THAT(machine.run({"./tool", "open", kWheelLibrary}), Loads(wheel));
 }
 
 TEST_F(ImportRoots, IncludeTheBaseOnlyIfTheEnvironmentSaysSo) {
@@ -73,14 +75,14 @@ TEST_F(ImportRoots, IncludeTheUserSiteUnlessItIsSwitchedOff) {
   EXPECT_THAT(open(), Loads(user));
   EXPECT_THAT(open({"-s"}), Loads(base));
   EXPECT_THAT(open({"-uI"}), Loads(base));
-  EXPECT_THAT(machine.with_env("PYTHONNOUSERSITE", "1").dlopen(kName), Loads(base));
+  EXPECT_THAT(machine.with_env("PYTHONNOUSERSITE", "1").dlopen(kWheelLibrary), Loads(base));
 }
 
 TEST_F(ImportRoots, StartWithPythonPathUnlessItIsIgnored) {
   Library own = wheel_in(kSite);
   Library first = wheel_in("/home/user/deps");
   machine.set_env("PYTHONPATH", "deps");
-  EXPECT_THAT(machine.probe({"chdir", "/", "open", kName}), Loads(first));
+  EXPECT_THAT(machine.probe({"chdir", "/", "open", kWheelLibrary}), Loads(first));
   EXPECT_THAT(open({"-Wignore::ImportWarning"}), Loads(first));
   EXPECT_THAT(open({"-E"}), Loads(own));
 }
@@ -96,12 +98,12 @@ TEST_F(ImportRoots, IncludeThoseOfExtensionsLoadedEarlier) {
   Library wheel = wheel_in("/added/at/run-time");
   Library extension = machine.package("ext", "1.0", "/added/at/run-time")
                           .add("_core.cpython-311-x86_64-linux-gnu.so");
-  EXPECT_THAT(machine.probe({"open", extension.path, "open", kName}), Loads(wheel));
+  EXPECT_THAT(machine.probe({"open", extension.path, "open", kWheelLibrary}), Loads(wheel));
 }
 
 TEST_F(ImportRoots, OutsidePythonAreOnlyTheRequestersOwn) {
   Library wheel = wheel_in(kSite);
-  Library extension = machine.package("ext").add(Lib("libext.so").needs(kName));
+  Library extension = machine.package("ext").add(Lib("libext.so").needs(kWheelLibrary));
   machine.program("/app");
   EXPECT_THAT(open(), Fails("cannot open"));
   EXPECT_THAT(machine.dlopen(extension), Loads(wheel));
