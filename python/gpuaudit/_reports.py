@@ -65,9 +65,11 @@ class DoctorReport(Report):
             is_mended = finding["mended"] and self.data["active"]
             fix = "gpuaudit.activate()" if finding["mended"] else finding["fix"]
             severity = "mended" if is_mended else finding["severity"]
-            texts = [finding["cause"], *(symptom["text"] for symptom in finding["symptoms"])]
-            cause = "\n".join(dict.fromkeys(text for text in texts if text))
-            return [severity, finding["title"], cause, None if is_mended else fix]
+            texts = (symptom["text"] for symptom in finding["symptoms"])
+            symptoms = (f"- {text}" for text in texts if text and text != finding["cause"])
+            cause = "\n".join([finding["cause"] or "", *symptoms]).strip()
+            title = f"{finding['title']} [{finding['id']}]"
+            return [severity, title, cause, None if is_mended else fix]
 
         state = "active" if self.data["active"] else "not active"
         columns = ("kind", "name", "version", "path")

@@ -179,6 +179,12 @@ except gpuaudit.Error as error: print(str(error)[:25]))"),
                      "or family\n"));
 }
 
+TEST_F(Python, AFindingInANotebookHasItsIdAndAListOfSymptoms) {
+  machine.set_env(kLlp, machine.folder("/old", "12.1.105").add("libcublasLt.so.12").directory());
+  EXPECT_THAT(machine.python("import gpuaudit; print(gpuaudit.doctor()._repr_html_())").out,
+              AllOf(HasSubstr(" [split-family]</td>"), HasSubstr("\n- ld.so takes 12.1.105")));
+}
+
 struct Enable : Python {
   std::string load = kAsk + "ctypes.CDLL('libcublas.so.12'); print(*mapped('libcublas'))";
 
