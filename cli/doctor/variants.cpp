@@ -3,22 +3,35 @@
 namespace gpuaudit {
 namespace {
 
-// A path that names a back end and its release, such as ".../libfoo_cuda124.so" or ".../cu12/x.so".
+// A path that names a back end, such as ".../libfoo_cuda124.so", ".../cu12/x.so" or
+// ".../libfoo-hip.so".
 struct Variant {
   Package* package;
   String path;
   Text tag;  // "cuda124"
 };
 
-// The last such word of a path; empty if it has none.
-Text back_end_in(Text path) {
-  Text found;
-  for (Text word : Split(path, "/_-.")) {
-    for (Text glob : {"cu[0-9]*", "cuda[0-9]*", "rocm[0-9]*", "hip[0-9]*"}) {
-      if (matches_glob(glob, word)) found = word;
-    }
+// The usual words for back ends, and the names of the policy's groups that this file links to.
+Vector<Text> back_end_words(Engine& engine, const Object& user) {
+  Vector<Text> words{"cu", "cuda", "hip", "rocm", "sycl", "xpu"};
+  user.elf.any_needed([&](Text name) {
+    Rule rule = engine.rule_for(name, {});
+    if (!rule.group.empty() && !rule.flag(Key::part_of_driver)) words.push_back(rule.group);
+    return false;
+  });
+  return words;
+}
+
+// The last such word of its path below `root`; empty if it has none. One with a release comes
+// first, since "cu12/libfoo_cuda.so" and "cu13/libfoo_cuda.so" differ only in that.
+Text back_end_in(Engine& engine, const Object& user, Text root) {
+  Vector<Text> back_ends = back_end_words(engine, user);
+  Text with_release, bare;
+  for (Text word : Split(Text(user.path).substr(root.size()), "/_-.")) {
+    Text letters = word.substr(0, word.find_first_of("0123456789"));
+    if (has(back_ends, letters)) (letters == word ? bare : with_release) = word;
   }
-  return found;
+  return with_release.empty() ? bare : with_release;
 }
 
 uint32_t major_of_users(Subject& subject, const Package& package) {
@@ -92,20 +105,28 @@ bool is_one_of_a_series(const Vector<Package>& packages, Text path) {
 void choose_variants(Subject& subject, Vector<Package>& packages) {
   // The variants of one file, by the name that the one for the processor alone would have.
   Map<Vector<Variant>> groups;
-  Vector<uint32_t> majors;
   for (Package& package : packages) {
-    bool has_variants = false;
     for (const String& user : package.is_wheel ? Vector<String>() : package.users) {
-      Text path = subject.disk.map(user).object.path;
-      Text tag = back_end_in(path.substr(package.root.size()));
+      const Object& object = subject.disk.map(user).object;
+      Text path = object.path, tag = back_end_in(subject.engine, object, package.root);
       if (tag.empty()) continue;
       size_t at = tag.data() - path.data();
       groups[concat(path.substr(0, at), "cpu", path.substr(at + tag.size()))].push_back(
           {&package, path, tag});
-      has_variants = true;
     }
-    if (uint32_t major = package.is_wheel || has_variants ? 0 : major_of_users(subject, package))
-      add_once(majors, major);
+  }
+  // The other packages tell which CUDA is in use. A lone libtorch_cuda.so leaves torch among them.
+  Vector<const Package*> with_variants;
+  for (const auto& [plain_name, variants] : groups) {
+    for (const Variant& variant : variants) {
+      if (variants.size() > 1 || is_digit(variant.tag.back()))
+        add_once(with_variants, static_cast<const Package*>(variant.package));
+    }
+  }
+  Vector<uint32_t> majors;
+  for (const Package& package : packages) {
+    if (package.is_wheel || has(with_variants, &package)) continue;
+    if (uint32_t major = major_of_users(subject, package)) add_once(majors, major);
   }
   for (const auto& [plain_name, variants] : groups) {
     if (variants.size() > 1) keep_one(subject, variants, plain_name, majors);

@@ -49,12 +49,38 @@ TEST_F(DoctorCauses, OfAPackagesVariantsOnlyTheOneForThisCudaHasToLoad) {
   bnb.add(Lib("libbnb_cuda124.so").needs(kCudart12).rpath(kIntoWheels));
   bnb.add(Lib("libbnb_cuda130.so").needs(kCudart13));
   bnb.add(Lib("libbnb_rocm62.so").needs("libamdhip64.so.6"));
+  bnb.add(Lib("libbnb_xpu2025.so").needs("libsycl.so.8"));
+  bnb.add(Lib("libbnb_xpu2026.so").needs("libsycl.so.9"));
   expect_healthy(machine);
   torch_for_cuda_12();
   expect_healthy(machine);
   bnb.add(Lib("libbnb_cuda124.so").needs(kCudart12).needs("libcusparse.so.12"));
   only_finding(machine, "missing-library",
                {"bitsandbytes 1.0", "install 'nvidia-cusparse-cu12==12.*'"});
+}
+
+TEST_F(DoctorCauses, VariantsNeedNoReleaseInTheirNamesAndMayBeForAUsersOwnGroup) {
+  machine.policy("[acme]\nis-group = yes\n[acme-blas]\ngroup = acme\nlibraries = libacme.so*");
+  torch_for_cuda_12();
+  Install llama = machine.package("llama");
+  llama.add(Lib("libggml-cuda.so").needs(kCudart12).rpath(kIntoWheels));
+  llama.add(Lib("libggml-hip.so").needs("libamdhip64.so.6"));
+  llama.add(Lib("libggml-sycl.so").needs("libsycl.so.8"));
+  llama.add(Lib("libggml-acme.so").needs("libacme.so.1"));
+  expect_healthy(machine);
+  // This one is no variant, though its name has the same form.
+  llama.add(Lib("libggml-sparse.so").needs("libcusparse.so.12"));
+  only_finding(machine, "missing-library", {"llama 1.0", "libcusparse.so.12"});
+}
+
+TEST_F(DoctorCauses, WithoutAFrameworkAnyVariantThatLoadsWillDo) {
+  Install llama = machine.package("llama");
+  llama.add(Lib("libggml-cuda.so").needs(kCudart12));
+  llama.add(Lib("libggml-hip.so").needs("libamdhip64.so.6"));
+  EXPECT_EQ(diagnose(machine)["status"], 1);
+  machine.folder(kSystemLib, "6.2.41133").add("libamdhip64.so.6");
+  machine.ldconfig({});
+  expect_healthy(machine);
 }
 
 TEST_F(DoctorCauses, AShadowingPathIsOneFindingWithItsSymptoms) {
