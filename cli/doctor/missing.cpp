@@ -209,10 +209,12 @@ Finding cause_of_missing(Survey& survey, const Symptom& symptom) {
   }
   if (std::optional wrong = wrong_build(survey, symptom)) return *wrong;
   if (rule.flag(Key::one_major)) {
+    // All the families of such a group are installed together.
+    Text stack = rule.group.empty() ? rule.family : rule.group;
     finding.kind = Finding::missing_stack;
-    finding.subject = rule.family;
-    finding.name = rule.word(Key::title, rule.family);
-    finding.wanted = stack_release(user, rule.family);
+    finding.subject = stack;
+    finding.name = rule.word(Key::title, stack);
+    finding.wanted = stack_release(user, stack);
   }
   return finding;
 }

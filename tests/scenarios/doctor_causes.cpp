@@ -132,10 +132,13 @@ TEST_F(DoctorCauses, APackageGetsTheLibrariesThatItsRequirementsLoad) {
 }
 
 TEST_F(DoctorCauses, AStackThatIsNotInstalledIsOneFinding) {
-  add_distribution(
-      "jax_rocm10_plugin-0.10.2", "jax_rocm10_plugin",
-      Lib(kExtension).needs("libamdhip64.so.7").needs("librocblas.so.5").needs("libhelper.so.1"));
-  EXPECT_EQ(only_finding(machine, "missing-library", {"Install ROCm 10"})["symptoms"].size(), 3U);
+  add_distribution("jax_rocm10_plugin-0.10.2", "jax_rocm10_plugin",
+                   Lib(kExtension)
+                       .needs("libamdhip64.so.7")
+                       .needs("librocblas.so.5")
+                       .needs("librocm_sysdeps_z.so.1")
+                       .needs("libhelper.so.1"));
+  EXPECT_EQ(only_finding(machine, "missing-library", {"Install ROCm 10"})["symptoms"].size(), 4U);
 }
 
 TEST_F(DoctorCauses, WhatGpuauditFixesDoesNotHideWhatItCannot) {
