@@ -68,6 +68,7 @@ class Runner {
   void note_range(const Object& importer, Text name, const Object& provider);
   void note_unresolved(size_t index, const Vector<String>& scope);
   bool is_defined_elsewhere(Text symbol);
+  bool is_binding_for(Text library) const;
   void add(Symptom symptom);
 
   Subject& subject_;
@@ -100,6 +101,19 @@ void Runner::add(Symptom symptom) {
   add_unless_same(trial_.symptoms, symptom);
 }
 
+// Whether the module that is being opened is named for a library, as torch's _nccl_ep is for
+// libnccl_ep.so, in a package that has other files for the GPU. It is for those who have that
+// library.
+bool Runner::is_binding_for(Text library) const {
+  Text stem = LibraryName::parse(base_name(library)).stem, name = before(base_name(entry_), ".");
+  if (!is_module(entry_) || !stem.starts_with("lib") ||
+      name.substr(name.starts_with('_')) != stem.substr(3))
+    return false;
+  return std::ranges::any_of(imported_, [&](const Package* package) {
+    return has(package->users, entry_) && package->users.size() > 1;
+  });
+}
+
 void Runner::note_missing(const Edge& edge) {
   const Object& importer = simulation_.loaded[edge.importer];
   Lookup lookup(engine_, {edge.name, importer, simulation_.loaded}, Depth::with_family);
@@ -116,6 +130,8 @@ void Runner::note_missing(const Edge& edge) {
     symptom.is_optional = !is_hashed_name(base_name(entry_)) &&
                           matches_any(rule.list(Key::optional_for), folded(base_name(entry_)));
     symptom.decision.warning = missing_warning(lookup);
+  } else {
+    symptom.is_optional = is_binding_for(edge.name);
   }
   if (edge.decision != nullptr && edge.decision->outcome == Outcome::refuse) {
     symptom.decision = *edge.decision;

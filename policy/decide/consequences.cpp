@@ -42,8 +42,9 @@ Vector<Reason> failures_with(const Lookup& lookup, const MappedFile& file, Reach
                              const Vector<String>& later = {}) {
   const Request& request = lookup.request;
   Simulation simulation(lookup.engine, request.loaded, Depth::file_only);
-  size_t first = simulation.add(file.object, request.name);
-  Vector<size_t> own{first};
+  Vector<size_t> own{simulation.add(file.object, request.name)};
+  // A file that is loaded already has made its own requests.
+  size_t first = request.loaded.size();
   if (reach == Reach::whole_program && lookup.is_needed)
     first = std::min(first, simulation.add(request.requester, {}));
 
@@ -100,9 +101,11 @@ Reason failure_at(const Lookup& lookup, const Simulation& simulation, const Edge
 }
 
 Reason check_consequences(const Lookup& lookup, const Copy& copy) {
-  if (lookup.depth == Depth::file_only || copy.is_loaded) return {};
+  if (lookup.depth == Depth::file_only) return {};
   const MappedFile* replaced = lookup.replaced();
   bool is_change = replaced != nullptr && !is_same_file(replaced, copy.file);
+  // A loaded copy has its dependencies, but may lack what the rest of this load needs from it.
+  if (copy.is_loaded && (!is_change || lookup.depth != Depth::with_family)) return {};
   // A package's copy that ld.so takes anyway is what the package was tested with.
   if (replaced != nullptr && !is_change && (copy.source == Source::pypi || lookup.is_own(copy)))
     return {};
@@ -116,7 +119,8 @@ Reason check_consequences(const Lookup& lookup, const Copy& copy) {
     return {};
   }
 
-  bool may_be_older = !lookup.rule.family.empty() && !lookup.rule.flag(Key::part_of_driver) &&
+  bool may_be_older = !copy.is_loaded && !lookup.rule.family.empty() &&
+                      !lookup.rule.flag(Key::part_of_driver) &&
                       !is_newer(lookup.release(*copy.file), lookup.release(*replaced)) &&
                       !is_same_release(lookup.release(*copy.file), lookup.release(*replaced));
   Vector<String> later = may_be_older ? later_users(lookup, *replaced) : Vector<String>();

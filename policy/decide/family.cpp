@@ -1,7 +1,9 @@
 #include "policy/decide/family.h"
 
 #include "policy/base/paths.h"
+#include "policy/decide/decision.h"
 #include "policy/decide/fitness.h"
+#include "policy/decide/parts.h"
 #include "policy/decide/sources.h"
 #include "policy/machine/packages.h"
 #include "policy/vendors/release.h"
@@ -120,6 +122,44 @@ Reason check_member(const Lookup& first, const Copy& copy, const Member& member)
   return first_reason;
 }
 
+// The copy's own requests for members are decided as they will be once it is loaded. If its install
+// cannot answer one, ld.so may still find that member, in another release.
+Reason check_own_needs(const Lookup& first, const Copy& copy, const Members& members) {
+  Objects loaded = first.request.loaded;
+  loaded.push_back(copy.file->object);
+  Reason reason;
+  copy.elf().any_needed([&](Text name) {
+    if (!members.include(name) || find_loaded(loaded, name) != nullptr) return false;
+    Request request{name, copy.file->object, loaded, first.request.at_start};
+    // A bound family is not judged whole again, which ends the recursion.
+    if (!find_binding(Lookup(first.engine, request, Depth::with_family))) return false;
+    if (decide_at(first.engine, request, Depth::with_family).warning.kind == Warning::conflict)
+      reason = {Reason::lacks_member, name};
+    return static_cast<bool>(reason);
+  });
+  return reason;
+}
+
+// A member that is not one of the parts which the family opens by itself; empty if there is none.
+Text main_library_in(const Lookup& lookup, Text path, const Members& members) {
+  for (const String& directory : install_directories(lookup, path)) {
+    for (const Directory::Entry& entry : lookup.engine.disk.list(directory).entries) {
+      if (members.include(entry.name) && !is_opened_by_its_family(lookup.rule, entry.name))
+        return entry.name;
+    }
+  }
+  return {};
+}
+
+// A program that asks for a part first, such as libcudnn_ops, is going to ask for libcudnn too.
+Reason check_has_main_library(const Lookup& lookup, const Copy& copy, const Members& members) {
+  if (!is_opened_by_its_family(lookup.rule, lookup.name) ||
+      !main_library_in(lookup, copy.path(), members).empty())
+    return {};
+  Text theirs = main_library_in(lookup, lookup.replaced()->object.path, members);
+  return theirs.empty() ? Reason() : Reason{Reason::lacks_member, theirs};
+}
+
 }  // namespace
 
 bool go_together(const Rule& rule, Text name, const Rule& other_rule, Text other_name) {
@@ -221,7 +261,8 @@ Reason check_whole_family(const Lookup& lookup, const Copy& copy) {
   for (const Member& member : used) {
     if (Reason reason = check_member(lookup, copy, member)) return reason;
   }
-  return {};
+  if (Reason reason = check_has_main_library(lookup, copy, members)) return reason;
+  return check_own_needs(lookup, copy, members);
 }
 
 }  // namespace gpuaudit

@@ -1,8 +1,10 @@
 #include "policy/decide/unversioned.h"
 
 #include "policy/base/paths.h"
+#include "policy/decide/family.h"
 #include "policy/decide/fitness.h"
 #include "policy/decide/sources.h"
+#include "policy/decide/unaided.h"
 #include "policy/vendors/cuda.h"
 
 namespace gpuaudit {
@@ -37,6 +39,17 @@ Vector<Version> majors_in_first_source(const Lookup& lookup) {
   return majors;
 }
 
+// Whoever puts a whole release of another major in front of a bundle means it, if it loads.
+Version major_for_bundle(const Lookup& lookup, const MappedFile& bundled) {
+  Version own = major_of(bundled.object);
+  const MappedFile* theirs = lookup.unaided().certain ? lookup.replaced() : nullptr;
+  if (theirs == nullptr || lookup.unaided().through != Route::library_path) return own;
+  Version other = major_of(theirs->object);
+  if (!other.known() || compare(other, own) == 0) return own;
+  Lookup as_other = lookup.for_version(other);
+  return covers_bundle(as_other, bundled, *theirs) && !how_loader_fails(as_other) ? other : own;
+}
+
 }  // namespace
 
 std::optional<Version> version_meant(const Lookup& lookup) {
@@ -45,7 +58,8 @@ std::optional<Version> version_meant(const Lookup& lookup) {
   if (loaded == nullptr || lookup.is_needed || !lookup.path.empty()) {
     std::optional bundled = first_that_could_answer(lookup, {Source::bundled, {}});
     if (bundled && base_name(bundled->path()) == lookup.name)
-      return major_of(bundled->file->object);
+      return loaded == nullptr ? major_for_bundle(lookup, *bundled->file)
+                               : major_of(bundled->file->object);
   }
   if (loaded != nullptr && lookup.path.empty()) return major_of(*loaded);
   if (lookup.replaced() != nullptr) return major_of(lookup.replaced()->object);

@@ -164,6 +164,26 @@ void check_locked_searches(const Machine& machine, const Words& locked, const Wo
 }
 
 constexpr unsigned kShards = 2;
+void check_machine(unsigned seed, Tally& tally) {
+  unsigned kind = seed / kShards % 5;
+  bool is_graph = kind < 2;
+  RandomMachine random = is_graph   ? random_link_graph(seed)
+                         : kind < 4 ? random_cuda_stack(seed)
+                                    : random_rocm_stack(seed);
+  SCOPED_TRACE("machine " + std::to_string(seed) + "\n" + random.description +
+               testing::PrintToString(random.steps));
+  Machine plain = random.machine.without_gpuaudit();
+  Output unaided = plain.probe(random.steps);
+  tally["machines"]++;
+  compare(random, random.steps, unaided, tally);
+  if (!is_graph) return;
+  tally["predictions checked"] += check_predictions(random.machine, random.steps, unaided);
+  Words working = without_failures(random.steps, unaided);
+  if (!working.empty() && working != random.steps)
+    compare(random, working, plain.probe(working), tally);
+  if (seed / kShards % 10 == 0) check_locked_searches(random.machine, working, random.steps, tally);
+}
+
 struct Differential : testing::TestWithParam<unsigned> {};
 
 TEST_P(Differential, WhatWorkedStillWorksAndEveryChangeHasAGround) {
@@ -171,24 +191,7 @@ TEST_P(Differential, WhatWorkedStillWorksAndEveryChangeHasAGround) {
   unsigned first = number_from("FIRST_MACHINE", 0);
   for (unsigned seed = first + GetParam(); seed < first + number_from("MACHINES", 600);
        seed += kShards) {
-    unsigned kind = seed / kShards % 5;
-    bool is_graph = kind < 2;
-    RandomMachine random = is_graph   ? random_link_graph(seed)
-                           : kind < 4 ? random_cuda_stack(seed)
-                                      : random_rocm_stack(seed);
-    SCOPED_TRACE("machine " + std::to_string(seed) + "\n" + random.description +
-                 testing::PrintToString(random.steps));
-    Machine plain = random.machine.without_gpuaudit();
-    Output unaided = plain.probe(random.steps);
-    tally["machines"]++;
-    compare(random, random.steps, unaided, tally);
-    if (!is_graph) continue;
-    tally["predictions checked"] += check_predictions(random.machine, random.steps, unaided);
-    Words working = without_failures(random.steps, unaided);
-    if (!working.empty() && working != random.steps)
-      compare(random, working, plain.probe(working), tally);
-    if (seed / kShards % 10 == 0)
-      check_locked_searches(random.machine, working, random.steps, tally);
+    check_machine(seed, tally);
   }
   std::cout << testing::PrintToString(tally) << "\n";
   for (const char* seen :
@@ -196,6 +199,15 @@ TEST_P(Differential, WhatWorkedStillWorksAndEveryChangeHasAGround) {
         "ground probe", "ground wheel-not-older", "ground wheel-asked-for"}) {
     EXPECT_TRUE(tally["machines"] < 300 || tally[seen] > 0) << "no machine had: " << seen;
   }
+}
+
+// Layouts that few seeds give: a wheel that cannot supply a member which it links to, a part
+// without its main library, another major of ROCm in front of a bundle, and a loaded HIP that is
+// too old for one.
+TEST(RareMachines, KeepWorking) {
+  Tally tally;
+  for (unsigned seed : {7180, 8172, 9043, 9172, 9982, 13940, 16102, 19890, 18232, 18028, 18238})
+    check_machine(seed, tally);
 }
 
 INSTANTIATE_TEST_SUITE_P(Shard, Differential, testing::Range(0U, kShards));

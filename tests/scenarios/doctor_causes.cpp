@@ -365,6 +365,21 @@ TEST_F(DoctorCauses, AnOrdinaryLibraryIsForTheSystemToSupply) {
                {"ext 1.0 needs libnuma.so.1", "the system must supply it"});
 }
 
+TEST_F(DoctorCauses, AModuleThatIsNamedForAnAbsentLibraryIsAnOptionalPart) {
+  torch_for_cuda_12();
+  Lib binding = Lib("_nccl_ep.cpython-311-x86_64-linux-gnu.so")
+                    .needs(kCudart12)
+                    .rpath(kIntoWheels)
+                    .needs("libnccl_ep.so.0");
+  add_torch("2.5.1", binding);
+  expect_healthy(machine);
+  EXPECT_THAT(diagnose(machine),
+              HasFinding("missing-library", false, Words{"An optional part of torch"}));
+  // This package has nothing else.
+  machine.package("ep").add(binding);
+  expect_problem(machine, "missing-library", {"libnccl_ep.so.0"});
+}
+
 TEST_F(DoctorCauses, AGraphicsDriverNeedsItsIcdFileAndItsCapability) {
   add_gpu("550.54.15");
   machine.folder(kSystemLib).add("libOpenCL.so.1");
